@@ -1,1 +1,15 @@
+//! Exactly-once stream processing for Apache Kafka.
 
+mod broker;
+mod cluster;
+pub mod codec;
+mod config;
+mod error;
+mod record;
+mod store;
+mod time;
+mod topology;
+
+pub use crate::error::{Error, Result, StreamsError};
+pub use crate::record::{Header, Headers, Origin, Record};
+pub use crate::time::{Clock, Timestamp, millis, secs};

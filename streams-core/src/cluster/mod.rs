@@ -1,0 +1,5 @@
+//! Membership, the plan and the assignors.
+
+mod link;
+
+pub(crate) use self::link::{Assignment, Layout, Notice, Order, Warmth};

@@ -1,0 +1,77 @@
+//! The error that user code returns, and the one that the host program receives.
+
+use std::fmt;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// What processors, mappers and codecs return.
+///
+/// It is not a [`std::error::Error`], so that `?` accepts every error type, boxed errors and strings.
+pub struct Error(Box<Report>);
+
+struct Report {
+    cause: Cause,
+    /// Innermost first.
+    contexts: Vec<String>,
+}
+
+/// The default parameter keeps `Result<T, E>` usable under a glob import.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// Says what was being done. The text is printed before the cause.
+    #[cold]
+    #[must_use]
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
+        self.0.contexts.push(context.to_string());
+        self
+    }
+}
+
+impl<E: Into<Cause>> From<E> for Error {
+    #[cold]
+    fn from(cause: E) -> Self {
+        Self(Box::new(Report { cause: cause.into(), contexts: Vec::new() }))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for context in self.0.contexts.iter().rev() {
+            write!(f, "{context}: ")?;
+        }
+        let mut shown = self.0.cause.to_string();
+        f.write_str(&shown)?;
+        for source in std::iter::successors(self.0.cause.source(), |cause| cause.source()) {
+            let text = source.to_string();
+            // Many errors print their source as well as returning it.
+            if !shown.contains(&text) {
+                write!(f, ": {text}")?;
+            }
+            shown = text;
+        }
+        Ok(())
+    }
+}
+
+/// Prints like `Display`, since this is what a failing test or `main` shows.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Why an application could not start, or stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StreamsError {
+    /// The application has failed, and processes nothing more.
+    #[error("{0}")]
+    Failed(Error),
+}
+
+impl From<Error> for StreamsError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}

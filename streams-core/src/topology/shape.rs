@@ -1,0 +1,78 @@
+//! A built topology without its types: all that the cluster and the command line need to know.
+
+use std::sync::Arc;
+
+use crate::codec::Encoding;
+use crate::store::StoreSpec;
+
+/// An index into [`Shape::topics`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct TopicId(pub usize);
+
+/// An index into [`Shape::stores`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct StoreId(pub usize);
+
+/// An index into [`Shape::nodes`]. A node's is higher than its parents'.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeId(pub usize);
+
+#[derive(Debug, Default)]
+pub(crate) struct Shape {
+    /// Two fields may name one Kafka topic, and then it has two entries.
+    pub topics: Vec<TopicSpec>,
+    pub stores: Vec<StoreSpec>,
+    pub nodes: Vec<Node>,
+    pub subtopologies: Vec<Subtopology>,
+}
+
+#[derive(Debug)]
+pub(crate) struct TopicSpec {
+    pub name: Arc<str>,
+    pub role: TopicRole,
+    pub key: Encoding,
+    pub value: Encoding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TopicRole {
+    /// The user's topic, from this `Input` field.
+    Input { field: &'static str },
+    /// The user's topic, from this `Output` field.
+    Output { field: &'static str },
+    /// The runtime creates and purges it.
+    Repartition,
+}
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    /// The DSL method, such as `filter`.
+    pub operator: &'static str,
+    /// The name that the user gave it.
+    pub name: Option<String>,
+    pub parents: Vec<NodeId>,
+    pub reads: Option<TopicId>,
+    pub writes: Vec<TopicId>,
+    pub stores: Vec<StoreId>,
+}
+
+/// Nodes joined by an edge, a store or an input topic. Partition N of all its sources is one task.
+#[derive(Debug, Default)]
+pub(crate) struct Subtopology {
+    pub nodes: Vec<NodeId>,
+    /// One for each Kafka topic read, by name. No other sub-topology reads it. Never empty.
+    pub sources: Vec<TopicId>,
+    pub sinks: Vec<TopicId>,
+    /// With any, all sources need the same number of partitions.
+    pub stores: Vec<StoreId>,
+}
+
+impl Shape {
+    pub fn topic(&self, id: TopicId) -> &TopicSpec {
+        &self.topics[id.0]
+    }
+
+    pub fn store(&self, id: StoreId) -> &StoreSpec {
+        &self.stores[id.0]
+    }
+}
