@@ -10,6 +10,7 @@ mod store;
 mod time;
 mod topology;
 
+pub use crate::config::Config;
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::record::{Header, Headers, Origin, Record};
 pub use crate::time::{Clock, Timestamp, millis, secs};

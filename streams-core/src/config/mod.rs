@@ -1,5 +1,17 @@
 //! Configuration: text from files, the environment and the command line, and its checked form.
 
+mod clients;
+mod java;
+mod reader;
+mod runtime;
+mod security;
 mod settings;
+mod sources;
+#[cfg(test)]
+mod tests;
+mod value;
 
-pub(crate) use self::settings::{Guarantee, OffsetReset, Settings};
+pub(crate) use self::reader::SettingsReader;
+pub(crate) use self::settings::{ClientProperties, Guarantee, OffsetReset, Settings};
+pub use self::sources::Config;
+pub(crate) use self::value::parse;

@@ -4,20 +4,29 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use serde::Deserialize;
+
+use crate::time::{millis, secs};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub(crate) enum Guarantee {
+    #[serde(rename = "exactly_once_v2", alias = "exactly_once")]
     ExactlyOnce,
+    #[serde(rename = "at_least_once")]
     AtLeastOnce,
 }
 
 /// Where to read an input whose committed offset is missing, or no longer in the topic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum OffsetReset {
     /// Not set: a new input starts at the earliest offset, and a gap is an error.
+    #[serde(skip)]
     Unset,
     Earliest,
     Latest,
     /// Both are errors.
+    #[serde(rename = "none")]
     Fail,
 }
 
@@ -52,4 +61,29 @@ pub(crate) struct Settings {
     /// `statestore.cache.max.bytes=0`: every aggregate emits every update.
     pub every_update: bool,
     pub clients: ClientProperties,
+}
+
+impl Settings {
+    /// The defaults.
+    pub fn new(application_id: &str) -> Self {
+        Self {
+            application_id: application_id.to_owned(),
+            bootstrap_servers: "localhost:9092".to_owned(),
+            guarantee: Guarantee::ExactlyOnce,
+            commit_interval: millis(100),
+            transaction_timeout: secs(10),
+            session_timeout: secs(10),
+            heartbeat_interval: millis(250),
+            stuck_timeout: secs(300),
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            group_instance_id: None,
+            offset_reset: OffsetReset::Unset,
+            replication_factor: None,
+            standby_replicas: 0,
+            state_dir: std::env::temp_dir().join("streams-state"),
+            state_memory: None,
+            every_update: false,
+            clients: ClientProperties::default(),
+        }
+    }
 }
