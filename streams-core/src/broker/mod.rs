@@ -2,11 +2,16 @@
 //!
 //! Reads never wait. Calls that need the broker's answer wait for it, each under a deadline.
 
+mod embedded;
+mod limits;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
+pub(crate) use self::embedded::{Connection, Embedded};
+use self::limits::{check_size, missing_topic, record_limit};
 use crate::record::{Partition, RawRecord};
 
 /// A failed call, sorted by what its caller should do.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Codec};
+use super::Codec;
 use crate::error::Result;
 
 /// MessagePack with field names, so that a new `#[serde(default)]` field keeps old state readable.

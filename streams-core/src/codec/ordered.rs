@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Codec};
+use super::Codec;
 use crate::error::Result;
 
 /// Bytes that sort as a derived `Ord` does.
