@@ -113,3 +113,43 @@ where
         },
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn same<T: Message + PartialEq + std::fmt::Debug>(value: T, java: Option<&[u8]>) {
+        assert_eq!(T::FORMAT.encode(&value, &mut Vec::new()).unwrap(), java);
+        assert_eq!(T::FORMAT.decode(java).unwrap(), value);
+    }
+
+    #[test]
+    fn values_have_the_bytes_of_javas_serdes() {
+        same("São".to_owned(), Some(b"S\xc3\xa3o"));
+        same(-2_i16, Some(&[0xff, 0xfe]));
+        same(258_i32, Some(&[0, 0, 1, 2]));
+        same(1000_i64, Some(&[0, 0, 0, 0, 0, 0, 3, 0xe8]));
+        same(1.5_f32, Some(&[0x3f, 0xc0, 0, 0]));
+        same(-2.0_f64, Some(&[0xc0, 0, 0, 0, 0, 0, 0, 0]));
+        same(true, Some(&[1]));
+        same(Uuid::from_u128(0xAB), Some(b"00000000-0000-0000-0000-0000000000ab"));
+        same(vec![0_u8, 255], Some(&[0, 255]));
+    }
+
+    #[test]
+    fn null_differs_from_empty() {
+        same(Some(String::new()), Some(b""));
+        same(None::<String>, None);
+        same((), None);
+        assert!(String::FORMAT.decode(None).is_err());
+    }
+
+    #[test]
+    fn bytes_of_another_type_are_refused() {
+        assert_eq!(i64::FORMAT.decode(Some(b"12")).unwrap_err().to_string(), "`i64` takes 8 big-endian bytes, not 2");
+        assert!(bool::FORMAT.decode(Some(&[2])).is_err());
+        assert!(String::FORMAT.decode(Some(&[0xff])).is_err());
+        assert!(Uuid::FORMAT.decode(Some(&[0; 16])).is_err());
+    }
+}
