@@ -13,4 +13,5 @@ mod topology;
 pub use crate::config::Config;
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::record::{Header, Headers, Origin, Record};
+pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan};
 pub use crate::time::{Clock, Timestamp, millis, secs};

@@ -5,9 +5,11 @@
 
 mod binary;
 mod format;
+mod input;
 mod java;
 mod json;
 mod ordered;
+mod partitioning;
 
 use std::hash::Hash;
 
@@ -20,6 +22,7 @@ pub use self::format::Format;
 pub use self::java::Java;
 pub use self::json::Json;
 pub use self::ordered::Ordered;
+pub(crate) use self::partitioning::partitioning_bytes;
 use crate::error::Result;
 
 /// Turns a `T` into bytes and back. Null never reaches a codec: it is `None` in an `Option<T>`.

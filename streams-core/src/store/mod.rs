@@ -1,5 +1,35 @@
 //! State: typed stores, their cache and changelog, and the back ends.
+//!
+//! A task owns a [`Shard`] for each of its stores, and operators hold a [`KeyValueStore`] on the same cache.
+//! A change goes from that cache to the changelog at the next commit, and to the [`Disk`] at a later checkpoint.
 
+mod archive;
+mod backend;
+mod budget;
+mod bytes;
+mod cache;
+mod coverage;
+mod disk;
+mod entries;
+mod folder;
+mod key_value;
+mod lookup;
+#[cfg(feature = "rocksdb")]
+mod rocks;
+mod row;
+mod scan;
+mod shard;
+#[cfg(test)]
+mod simulated;
 mod spec;
 
+pub(crate) use self::disk::Disk;
+pub use self::key_value::KeyValueStore;
+pub(crate) use self::lookup::Parts;
+pub use self::lookup::{Lookup, Prefix};
+pub(crate) use self::row::Row;
+pub use self::scan::Scan;
+pub(crate) use self::shard::Shard;
+#[cfg(test)]
+pub(crate) use self::simulated::SimulatedDrive;
 pub(crate) use self::spec::{ChangelogInfo, StoreSpec};

@@ -1,0 +1,164 @@
+//! Byte strings that need no allocation when short, and ranges of them.
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::ops::{Bound, Deref};
+
+const INLINE: usize = 22;
+
+/// Most keys fit inline, so comparing one follows no pointer.
+#[derive(Clone, Debug)]
+pub(super) enum Bytes {
+    Inline { length: u8, bytes: [u8; INLINE] },
+    Heap(Box<[u8]>),
+}
+
+impl Bytes {
+    pub const EMPTY: Self = Self::Inline { length: 0, bytes: [0; INLINE] };
+
+    #[inline]
+    pub fn new(source: &[u8]) -> Self {
+        Self::padded(source, source.len())
+    }
+
+    /// The lowest key above `key`.
+    pub fn after(key: &[u8]) -> Self {
+        Self::padded(key, key.len() + 1)
+    }
+
+    #[inline]
+    fn padded(source: &[u8], length: usize) -> Self {
+        if length <= INLINE {
+            let mut bytes = [0; INLINE];
+            bytes[..source.len()].copy_from_slice(source);
+            Self::Inline { length: length as u8, bytes }
+        } else {
+            let mut bytes = Vec::with_capacity(length);
+            bytes.extend_from_slice(source);
+            bytes.resize(length, 0);
+            Self::Heap(bytes.into())
+        }
+    }
+
+    /// What a string of this length takes from the allocator.
+    #[inline]
+    pub fn heap_size(length: usize) -> usize {
+        if length <= INLINE { 0 } else { length.next_multiple_of(16) }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Inline { length, bytes } => &bytes[..usize::from(*length)],
+            Self::Heap(bytes) => bytes,
+        }
+    }
+}
+
+impl Borrow<[u8]> for Bytes {
+    #[inline]
+    fn borrow(&self) -> &[u8] {
+        self
+    }
+}
+
+impl PartialEq for Bytes {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Bytes {}
+
+impl PartialOrd for Bytes {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Bytes {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        (**self).cmp(other)
+    }
+}
+
+/// Where a [`Span`] ends.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Limit {
+    Before(Bytes),
+    End,
+}
+
+impl Limit {
+    pub fn admits(&self, key: &[u8]) -> bool {
+        match self {
+            Self::Before(limit) => key < &**limit,
+            Self::End => true,
+        }
+    }
+
+    pub fn bound(&self) -> Bound<&[u8]> {
+        match self {
+            Self::Before(limit) => Bound::Excluded(limit),
+            Self::End => Bound::Unbounded,
+        }
+    }
+}
+
+/// The encoded keys from `start`, inclusive, up to `end`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Span {
+    pub start: Bytes,
+    pub end: Limit,
+}
+
+impl Span {
+    pub const ALL: Self = Self { start: Bytes::EMPTY, end: Limit::End };
+    pub const NONE: Self = Self { start: Bytes::EMPTY, end: Limit::Before(Bytes::EMPTY) };
+
+    pub fn with_prefix(prefix: &[u8]) -> Self {
+        let end = prefix.iter().rposition(|&byte| byte != u8::MAX).map_or(Limit::End, |last| {
+            let mut end = Bytes::new(&prefix[..=last]);
+            match &mut end {
+                Bytes::Inline { bytes, .. } => bytes[last] += 1,
+                Bytes::Heap(bytes) => bytes[last] += 1,
+            }
+            Limit::Before(end)
+        });
+        Self { start: Bytes::new(prefix), end }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.end.admits(&self.start)
+    }
+
+    pub fn contains(&self, key: &[u8]) -> bool {
+        &*self.start <= key && self.end.admits(key)
+    }
+
+    /// For the ordered collections, which panic if the span is empty.
+    pub fn bounds(&self) -> (Bound<&[u8]>, Bound<&[u8]>) {
+        (Bound::Included(&self.start), self.end.bound())
+    }
+
+    /// Leaves out `key`, and everything that a scan meets before it.
+    pub fn pass(&mut self, key: &[u8], direction: Direction) {
+        match direction {
+            Direction::Forward => self.start = Bytes::after(key),
+            Direction::Backward => self.end = Limit::Before(Bytes::new(key)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Direction {
+    Forward,
+    Backward,
+}

@@ -1,0 +1,373 @@
+//! One partition of one store: decoded values by encoded key, over the rows on disk.
+//!
+//! A store in memory is a cache with no disk under it, which never evicts. The keys are encoded because short
+//! ones then need no allocation, and because the changelog, the disk and scans all want them so.
+
+mod commit;
+mod expire;
+mod seek;
+
+use std::collections::BTreeSet;
+use std::mem;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(super) use self::commit::Untyped;
+use self::expire::Expiry;
+use super::archive::Archive;
+use super::budget::Account;
+use super::bytes::Bytes;
+use super::coverage::Coverage;
+use super::entries::{Entries, Entry};
+use super::row::Row;
+use crate::codec::Format;
+use crate::error::{Error, Result};
+use crate::record::Headers;
+use crate::time::{TaskTime, Timestamp};
+
+/// One new value in this many is encoded early, to learn what new values weigh.
+const SAMPLE_EVERY: u32 = 64;
+/// What a key takes in a B-tree whose nodes are about half full.
+const TREE_SLOT: usize = 2 * size_of::<Bytes>();
+
+/// What a persistent store has, and one in memory lacks.
+pub(super) struct Backing {
+    pub archive: Archive,
+    pub account: Account,
+}
+
+pub(super) struct Cache<V> {
+    entries: Entries<V>,
+    values: Values<V>,
+    backing: Option<Backing>,
+    coverage: Coverage,
+    /// The keys of the entries that have a value. It is built for the first scan, and then kept up.
+    index: Option<BTreeSet<Bytes>>,
+    expiry: Expiry,
+    time: Rc<TaskTime>,
+    /// The bytes read from disk since the last eviction.
+    loaded: usize,
+    /// Why the cache can no longer be trusted. Commits fail too, in case user code ignored the first error.
+    failure: Option<String>,
+    buffer: Vec<u8>,
+}
+
+/// How a store's values are encoded, and what they weigh.
+pub(super) struct Values<V> {
+    store: Arc<str>,
+    format: Format<V>,
+    /// The memory outside the table that a value takes, from its encoded length.
+    weigh: fn(usize) -> usize,
+    typical_weight: usize,
+    until_sample: u32,
+    /// Whether each value is replaced by its own decoding when it is flushed.
+    round_trip: bool,
+}
+
+impl<V> Values<V> {
+    pub fn new(store: Arc<str>, format: Format<V>) -> Self {
+        let weigh = |length| if mem::needs_drop::<V>() { length + length / 2 + 16 } else { 0 };
+        Self { store, format, weigh, typical_weight: 0, until_sample: 0, round_trip: false }
+    }
+
+    #[inline]
+    fn encode<'a>(&self, key: &[u8], row: &Row<V>, buffer: &'a mut Vec<u8>) -> Result<Row<&'a [u8]>> {
+        let Some(value) = &row.value else { return Ok(row.with(None)) };
+        let bytes = self.format.encode(value, buffer).and_then(|bytes| Ok(bytes.ok_or("it is null")?));
+        Ok(row.with(Some(bytes.map_err(|error| self.describe(error, key, "cannot encode the value"))?)))
+    }
+
+    /// Gives the weight too.
+    #[inline]
+    fn decode(&self, key: &[u8], row: &Row<&[u8]>) -> Result<(Row<V>, usize)> {
+        let Some(bytes) = row.value else { return Ok((Row::ABSENT, 0)) };
+        let problem = "cannot decode the stored value (if its type has changed, give new fields \
+                       `#[serde(default)]`, or give the store a new name)";
+        let value = self.format.decode(Some(bytes)).map_err(|error| self.describe(error, key, problem))?;
+        Ok((row.with(Some(value)), (self.weigh)(bytes.len())))
+    }
+
+    #[cold]
+    fn describe(&self, error: Error, key: &[u8], problem: &str) -> Error {
+        let key = key.strip_suffix(&[0]).unwrap_or(key);
+        error.context(format!("store `{}`, key `{}`: {problem}", self.store, key[..key.len().min(200)].escape_ascii()))
+    }
+}
+
+impl Values<Bytes> {
+    /// For a shard that is restoring or standing by, whose types are not known.
+    pub fn undecoded(store: Arc<str>) -> Self {
+        Self { weigh: Bytes::heap_size, ..Self::new(store, Format::of::<Verbatim>()) }
+    }
+}
+
+struct Verbatim;
+
+impl crate::codec::Codec<Bytes> for Verbatim {
+    const NAME: &'static str = "bytes";
+
+    fn encode(value: &Bytes, out: &mut Vec<u8>) -> Result<()> {
+        out.extend_from_slice(value);
+        Ok(())
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Bytes> {
+        Ok(Bytes::new(bytes))
+    }
+}
+
+impl Cache<Bytes> {
+    /// Moves everything into a cache of decoded values.
+    pub fn decode<V>(&mut self, values: Values<V>, time: Rc<TaskTime>) -> Cache<V> {
+        let mut first_error = None;
+        let entries =
+            self.entries.convert(|key, bytes| match values.decode(key, &Row::<()>::ABSENT.with(Some(&bytes))) {
+                Ok((row, weight)) => (row.value, weight),
+                Err(error) => {
+                    first_error.get_or_insert(error);
+                    (None, 0)
+                }
+            });
+        let mut cache = Cache::new(values, self.backing.take(), self.expiry.earliest(), 0);
+        (cache.entries, cache.time, cache.failure) = (entries, time, self.failure.take());
+        mem::swap(&mut cache.coverage, &mut self.coverage);
+        if let Some(error) = first_error {
+            cache.fail(error);
+        }
+        cache
+    }
+}
+
+/// Whether a change needs the value that it replaces.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Read,
+    Blind,
+}
+
+impl<V> Cache<V> {
+    pub fn new(values: Values<V>, backing: Option<Backing>, earliest_expiry: Timestamp, seed: u64) -> Self {
+        Self {
+            entries: Entries::new(seed),
+            values,
+            coverage: above_disk(backing.as_ref()),
+            backing,
+            index: None,
+            expiry: Expiry::new(earliest_expiry),
+            time: Rc::default(),
+            loaded: 0,
+            failure: None,
+            buffer: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn time(&self) -> &TaskTime {
+        &self.time
+    }
+
+    pub fn name(&self) -> &Arc<str> {
+        &self.values.store
+    }
+
+    /// The bucket of the key's entry, if it has a value that has not expired.
+    #[inline]
+    pub fn find(&mut self, key: &[u8]) -> Result<Option<usize>> {
+        let hash = self.entries.hash(key);
+        let bucket = match self.entries.reuse(hash, key) {
+            Some(bucket) => bucket,
+            None if self.coverage.contains(key) => return Ok(None),
+            None => self.fetch(hash, key)?,
+        };
+        Ok(self.is_live(bucket).then_some(bucket))
+    }
+
+    #[inline]
+    pub fn is_live(&mut self, bucket: usize) -> bool {
+        let row = &self.entries.at(bucket).row;
+        row.value.is_some() && !row.has_expired(self.time.stream.get())
+    }
+
+    #[inline]
+    pub fn entry(&mut self, bucket: usize) -> &Entry<V> {
+        self.entries.at(bucket)
+    }
+
+    /// Changes the key's row in place. `headers` go with the change when it is announced.
+    #[inline]
+    pub fn modify<R>(
+        &mut self,
+        key: &[u8],
+        access: Access,
+        headers: Headers,
+        change: impl FnOnce(&mut Row<V>) -> R,
+    ) -> Result<R> {
+        let hash = self.entries.hash(key);
+        let (bucket, unread) = match self.entries.reuse(hash, key) {
+            Some(bucket) => (bucket, false),
+            None => self.admit(hash, key, access)?,
+        };
+        self.entries.mark_changed(bucket, unread);
+        self.entries.set_headers(bucket, headers);
+        Ok(self.apply(bucket, change))
+    }
+
+    /// Deletes the entry in a bucket, and gives what it held.
+    pub fn take(&mut self, bucket: usize) -> Row<V> {
+        self.entries.mark_changed(bucket, false);
+        self.entries.set_headers(bucket, Headers::default());
+        let timestamp = self.time.record.get();
+        self.apply(bucket, |row| mem::replace(row, Row { timestamp, ..Row::ABSENT }))
+    }
+
+    /// The next change that has not gone downstream.
+    #[inline]
+    pub fn announce(&mut self) -> Option<(&Entry<V>, Headers)> {
+        self.entries.announce()
+    }
+
+    #[inline]
+    fn apply<R>(&mut self, bucket: usize, change: impl FnOnce(&mut Row<V>) -> R) -> R {
+        let row = &mut self.entries.at(bucket).row;
+        let had_value = row.value.is_some();
+        if !had_value || row.has_expired(self.time.stream.get()) {
+            *row = Row::ABSENT;
+        }
+        let result = change(row);
+        if row.can_expire() {
+            self.expiry.note(row.expires);
+        }
+        if row.value.is_some() != had_value {
+            self.reindex(bucket);
+            self.estimate(bucket);
+        }
+        result
+    }
+
+    /// Makes an entry for a key that has none. Also says whether it may hide a value on disk.
+    fn admit(&mut self, hash: u64, key: &[u8], access: Access) -> Result<(usize, bool)> {
+        let on_disk = !self.coverage.contains(key);
+        if on_disk && access == Access::Read {
+            return Ok((self.fetch(hash, key)?, false));
+        }
+        self.check()?;
+        let bucket = self.entries.insert(hash, Entry::new(Bytes::new(key), Row::ABSENT, on_disk));
+        self.charge(bucket, 0);
+        Ok((bucket, on_disk))
+    }
+
+    /// Makes an entry from what the disk holds. An absent key gets one too, since it may well be asked for again.
+    fn fetch(&mut self, hash: u64, key: &[u8]) -> Result<usize> {
+        self.check()?;
+        self.make_room_to_load();
+        let stored = self.backing.as_mut().map_or(Ok(Row::ABSENT), |backing| backing.archive.get(key));
+        let decoded = stored.and_then(|row| self.values.decode(key, &row));
+        let (row, weight) = decoded.map_err(|error| self.fail(error))?;
+        Ok(self.insert_loaded(hash, Bytes::new(key), row, weight))
+    }
+
+    fn insert_loaded(&mut self, hash: u64, key: Bytes, row: Row<V>, weight: usize) -> usize {
+        self.loaded += size_of::<Entry<V>>() + Bytes::heap_size(key.len()) + weight;
+        let on_disk = row.value.is_some();
+        let bucket = self.entries.insert(hash, Entry::new(key, row, on_disk));
+        self.reindex(bucket);
+        self.charge(bucket, weight);
+        bucket
+    }
+
+    #[inline]
+    fn reindex(&mut self, bucket: usize) {
+        let Some(index) = &mut self.index else { return };
+        let entry = self.entries.at(bucket);
+        match entry.row.value {
+            Some(_) => index.insert(entry.key.clone()),
+            None => index.remove(&entry.key),
+        };
+    }
+
+    /// Charges for a value that has come or gone, until a flush gives its true length.
+    #[inline]
+    fn estimate(&mut self, bucket: usize) {
+        if !mem::needs_drop::<V>() || self.backing.is_none() {
+            return;
+        }
+        let Some(value) = &self.entries.at(bucket).row.value else { return self.charge(bucket, 0) };
+        let values = &mut self.values;
+        if values.until_sample == 0 {
+            values.until_sample = SAMPLE_EVERY;
+            // The flush reports a value that cannot be encoded.
+            let length = values.format.encode(value, &mut self.buffer).ok().flatten().map_or(0, <[u8]>::len);
+            values.typical_weight = (values.weigh)(length).max(values.typical_weight / 2);
+        }
+        values.until_sample -= 1;
+        self.charge(bucket, self.values.typical_weight);
+    }
+
+    #[inline]
+    fn charge(&mut self, bucket: usize, weight: usize) {
+        self.entries.weigh(bucket, weight);
+        let demand = self.demand();
+        if let Some(backing) = &mut self.backing {
+            backing.account.report_roughly(demand);
+        }
+    }
+
+    /// The bytes in use.
+    #[inline]
+    fn size(&self) -> usize {
+        let indexed = self.index.as_ref().map_or(0, BTreeSet::len);
+        self.entries.size() + (indexed + 2 * self.coverage.len().saturating_sub(1)) * TREE_SLOT
+    }
+
+    #[inline]
+    fn demand(&self) -> usize {
+        self.size() + self.entries.coming_growth()
+    }
+
+    /// Lets one callback read more than fits in memory. An eviction visits every entry, so it waits until enough
+    /// has been read to pay for that.
+    fn make_room_to_load(&mut self) {
+        if self.loaded > self.size() / 4
+            && let Some(allowed) = self.overdraft()
+        {
+            self.evict(allowed);
+        }
+    }
+
+    /// The size to which the cache must shrink, if it must.
+    fn overdraft(&mut self) -> Option<usize> {
+        let demand = self.demand();
+        let account = &mut self.backing.as_mut()?.account;
+        account.report(demand);
+        account.overdraft()
+    }
+
+    /// Drops saved entries, until they would fill half of `allowed`.
+    fn evict(&mut self, allowed: usize) {
+        let fraction = (allowed as f64 / self.size() as f64).min(1.0) / 2.0;
+        let keep = (self.entries.len() as f64 * fraction) as usize;
+        self.index = None;
+        self.entries.evict(keep.saturating_sub(self.entries.unsaved()));
+        self.coverage = above_disk(self.backing.as_ref());
+        self.loaded = 0;
+        self.overdraft();
+    }
+
+    #[inline]
+    fn check(&self) -> Result<()> {
+        self.failure.as_deref().map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    /// Empties the cache and covers nothing, so that every later call reaches [`Self::check`].
+    #[cold]
+    fn fail(&mut self, error: Error) -> Error {
+        self.failure = Some(error.to_string());
+        (self.entries, self.coverage, self.index) = (Entries::new(0), Coverage::nothing(), None);
+        error
+    }
+}
+
+/// What an empty cache covers. Stores whose keys rise with time never ask the disk about a new key.
+fn above_disk(backing: Option<&Backing>) -> Coverage {
+    Coverage::from(backing.map_or(Bytes::EMPTY, |backing| backing.archive.ceiling().clone()))
+}

@@ -1,0 +1,166 @@
+//! What all of a process's stores share: the drive, the memory budget, and the list of who has what open.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use uuid::Uuid;
+
+use super::archive::read_checkpoint;
+use super::backend::Drive;
+use super::budget::{Account, Budget, default_memory};
+use super::folder::Folder;
+use super::spec::StoreSpec;
+use crate::config::Settings;
+use crate::error::Result;
+
+/// A store's name and a partition.
+type ShardId = (Arc<str>, i32);
+
+pub(crate) struct Disk {
+    /// `None` if no store is persistent.
+    drive: Option<Arc<dyn Drive>>,
+    budget: Arc<Budget>,
+    shards: Mutex<Shards>,
+    process_id: String,
+    /// For hash tables. It is secret, so that no input can be chosen to collide.
+    seed: u64,
+    _folder: Option<Folder>,
+}
+
+#[derive(Default)]
+struct Shards {
+    open: BTreeSet<ShardId>,
+    /// Those that have a database, with the offset of its checkpoint; zero if it has none that is usable.
+    stored: BTreeMap<ShardId, i64>,
+}
+
+impl Disk {
+    /// Locks the application's folder under `state.dir`. Without a persistent store it needs none.
+    pub fn open(settings: &Settings, stores: &[StoreSpec]) -> Result<Self> {
+        Self::in_folder(settings, stores, || Folder::lock(settings.state_dir.join(&settings.application_id)))
+    }
+
+    /// Keeps state in a folder that is deleted afterwards.
+    pub fn temporary(settings: &Settings, stores: &[StoreSpec]) -> Result<Self> {
+        Self::in_folder(settings, stores, Folder::temporary)
+    }
+
+    fn in_folder(settings: &Settings, stores: &[StoreSpec], lock: impl FnOnce() -> Result<Folder>) -> Result<Self> {
+        let Some(persistent) = stores.iter().find(|store| !store.in_memory) else {
+            return Ok(Self::new(None, Uuid::new_v4().to_string(), 0, fastrand::u64(..)));
+        };
+        let memory = settings.state_memory.unwrap_or_else(default_memory);
+        let folder = lock()?;
+        let drive = real_drive(&folder, memory / 4).ok_or_else(|| {
+            format!(
+                "store `{}` is persistent, but this program was built without RocksDB; turn on the `rocksdb` feature \
+                 of `streams-core`, or declare the store with `#[state_store(in_memory)]`",
+                persistent.name
+            )
+        })?;
+        let disk = Self::new(Some(drive), folder.process_id.to_string(), memory - memory / 4, fastrand::u64(..));
+        disk.find_stored(|name| stores.iter().any(|store| !store.in_memory && *store.name == *name))?;
+        Ok(Self { _folder: Some(folder), ..disk })
+    }
+
+    #[cfg(test)]
+    pub fn simulated(drive: super::SimulatedDrive, process_id: impl Into<String>, memory: usize) -> Self {
+        let disk = Self::new(Some(Arc::new(drive)), process_id.into(), memory, 0);
+        disk.find_stored(|_| true).unwrap();
+        disk
+    }
+
+    fn new(drive: Option<Arc<dyn Drive>>, process_id: String, memory: usize, seed: u64) -> Self {
+        Self { drive, budget: Budget::new(memory), shards: Mutex::default(), process_id, seed, _folder: None }
+    }
+
+    fn find_stored(&self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let Some(drive) = &self.drive else { return Ok(()) };
+        for name in drive.list()? {
+            let Some((store, Ok(partition))) = name.rsplit_once('-').map(|(store, number)| (store, number.parse()))
+            else {
+                continue;
+            };
+            if is_wanted(store) {
+                // Damage is reported and mended when the shard is opened.
+                let checkpoint = drive.open(&name).and_then(|database| read_checkpoint(&*database));
+                self.shards().stored.insert((store.into(), partition), checkpoint.map_or(0, |found| found.offset));
+            }
+        }
+        Ok(())
+    }
+
+    /// The same after a restart, if there is a folder to keep it in.
+    pub fn process_id(&self) -> &str {
+        &self.process_id
+    }
+
+    /// The store, partition and changelog offset of each checkpoint that no worker has open.
+    pub fn offsets(&self) -> Vec<(Arc<str>, i32, i64)> {
+        let shards = self.shards();
+        let closed = shards.stored.iter().filter(|&(id, &offset)| offset > 0 && !shards.open.contains(id));
+        closed.map(|((store, partition), &offset)| (Arc::clone(store), *partition, offset)).collect()
+    }
+
+    /// Whether the caches have outgrown their budget. Only a commit lets them shrink.
+    pub fn wants_commit(&self) -> bool {
+        self.budget.is_exceeded()
+    }
+
+    pub(super) fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    pub(super) fn open_account(&self) -> Account {
+        self.budget.open_account()
+    }
+
+    /// `None` while another worker has the shard.
+    pub(super) fn lease(self: &Arc<Self>, store: &Arc<str>, partition: i32) -> Result<Option<Lease>> {
+        let drive = self.drive.clone().ok_or_else(|| format!("store `{store}` was not declared as persistent"))?;
+        let id = (Arc::clone(store), partition);
+        let mut shards = self.shards();
+        Ok(shards.open.insert(id.clone()).then(|| Lease {
+            disk: Arc::clone(self),
+            drive,
+            name: format!("{store}-{partition}"),
+            stored: shards.stored.get(&id).copied(),
+            id,
+        }))
+    }
+
+    fn shards(&self) -> MutexGuard<'_, Shards> {
+        self.shards.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(feature = "rocksdb")]
+fn real_drive(folder: &Folder, block_cache: usize) -> Option<Arc<dyn Drive>> {
+    Some(Arc::new(super::rocks::RocksDrive::new(&folder.path, block_cache)))
+}
+
+#[cfg(not(feature = "rocksdb"))]
+fn real_drive(_: &Folder, _: usize) -> Option<Arc<dyn Drive>> {
+    None
+}
+
+/// The sole right to one shard's database.
+pub(super) struct Lease {
+    disk: Arc<Disk>,
+    id: ShardId,
+    pub drive: Arc<dyn Drive>,
+    pub name: String,
+    /// The offset of the database's checkpoint; `None` if there is no database.
+    pub stored: Option<i64>,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut shards = self.disk.shards();
+        shards.open.remove(&self.id);
+        match self.stored {
+            Some(offset) => shards.stored.insert(self.id.clone(), offset),
+            None => shards.stored.remove(&self.id),
+        };
+    }
+}

@@ -1,0 +1,367 @@
+//! The cache's hash table, with the list of its changes in first-change order.
+//!
+//! Entries lie in the table itself, so a look-up touches one of them and follows no pointer. The list names them
+//! by bucket, and each names its place in the list, so that the list can be mended when the table moves them.
+
+use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
+use std::mem;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+use super::bytes::Bytes;
+use super::row::Row;
+use crate::record::Headers;
+
+const UNCHANGED: u32 = u32::MAX;
+const SUPERSEDED: u32 = u32::MAX;
+/// How many changed entries are fetched from memory at once.
+const FETCH_AHEAD: usize = 32;
+
+/// With a number for its value, it fills exactly one cache line.
+pub(super) struct Entry<V> {
+    pub key: Bytes,
+    pub row: Row<V>,
+    /// Its index in the list of changes.
+    place: u32,
+    weight: Weight,
+    /// The disk lacks this version, so it cannot be evicted.
+    unsaved: bool,
+    /// The disk may hold some version.
+    pub on_disk: bool,
+    /// It was used again since it came in, or since the last eviction.
+    reused: bool,
+}
+
+impl<V> Entry<V> {
+    pub fn new(key: Bytes, row: Row<V>, on_disk: bool) -> Self {
+        Self { key, row, place: UNCHANGED, weight: Weight(0), unsaved: false, on_disk, reused: false }
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        self.unsaved
+    }
+}
+
+/// A number of bytes, rounded up to three significant bits as an allocator would.
+#[derive(Clone, Copy)]
+struct Weight(u8);
+
+impl Weight {
+    fn of(bytes: usize) -> Self {
+        let shift = (bytes | 4).ilog2() - 2;
+        Self((shift as usize * 4 + bytes.div_ceil(1 << shift)) as u8)
+    }
+
+    fn bytes(self) -> usize {
+        let class = usize::from(self.0);
+        if class < 4 { class } else { (4 + class % 4) << (class / 4 - 1) }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Change {
+    bucket: u32,
+    /// Whether anybody may have been told of a value. If not, a delete is no news.
+    was_known: bool,
+}
+
+pub(super) struct Entries<V> {
+    table: HashTable<Entry<V>>,
+    hasher: FixedState,
+    changes: Vec<Change>,
+    /// By place in `changes`, and no longer than needed.
+    headers: Vec<Headers>,
+    /// How many of `changes` have gone downstream.
+    announced: usize,
+    unsaved: usize,
+    /// The sum of the weights.
+    heap: usize,
+}
+
+impl<V> Entries<V> {
+    pub fn new(seed: u64) -> Self {
+        Self::around(HashTable::new(), FixedState::with_seed(seed))
+    }
+
+    fn around(table: HashTable<Entry<V>>, hasher: FixedState) -> Self {
+        Self { table, hasher, changes: Vec::new(), headers: Vec::new(), announced: 0, unsaved: 0, heap: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::around(HashTable::new(), self.hasher.clone());
+    }
+
+    #[inline]
+    pub fn hash(&self, key: &[u8]) -> u64 {
+        hash(&self.hasher, key)
+    }
+
+    #[inline]
+    pub fn find(&self, hash: u64, key: &[u8]) -> Option<usize> {
+        self.table.find_bucket_index(hash, |entry| *entry.key == *key)
+    }
+
+    /// Finds an entry, and counts that as a reason to keep it.
+    #[inline]
+    pub fn reuse(&mut self, hash: u64, key: &[u8]) -> Option<usize> {
+        let bucket = self.find(hash, key)?;
+        self.at(bucket).reused = true;
+        Some(bucket)
+    }
+
+    /// A bucket holds until the next insert or eviction.
+    #[inline]
+    pub fn at(&mut self, bucket: usize) -> &mut Entry<V> {
+        self.table.get_bucket_mut(bucket).expect("the bucket is in use")
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
+        self.table.iter()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Entry<V>> {
+        self.table.iter_mut()
+    }
+
+    /// The key must be new.
+    #[inline]
+    pub fn insert(&mut self, key_hash: u64, entry: Entry<V>) -> usize {
+        if self.table.len() == self.table.capacity() {
+            self.grow();
+        }
+        self.heap += entry.weight.bytes();
+        self.unsaved += usize::from(entry.unsaved);
+        self.table.insert_unique(key_hash, entry, |entry| hash(&self.hasher, &entry.key)).bucket_index()
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.table.reserve(1, |entry| hash(&self.hasher, &entry.key));
+        self.mend_changes();
+    }
+
+    fn mend_changes(&mut self) {
+        if self.changes.is_empty() {
+            return;
+        }
+        for bucket in self.table.iter_buckets() {
+            if let Some(entry) = self.table.get_bucket(bucket).filter(|entry| entry.place != UNCHANGED) {
+                self.changes[entry.place as usize].bucket = bucket as u32;
+            }
+        }
+    }
+
+    /// The entry must not be in the list of changes.
+    pub fn remove(&mut self, bucket: usize) {
+        if let Ok(occupied) = self.table.get_bucket_entry(bucket) {
+            let (entry, _) = occupied.remove();
+            self.heap -= entry.weight.bytes();
+            self.unsaved -= usize::from(entry.unsaved);
+        }
+    }
+
+    /// Charges an entry for its key, and for `value` bytes outside the table.
+    #[inline]
+    pub fn weigh(&mut self, bucket: usize, value: usize) {
+        let entry = self.at(bucket);
+        let weight = Weight::of(Bytes::heap_size(entry.key.len()) + value);
+        let before = mem::replace(&mut entry.weight, weight);
+        self.heap = self.heap + weight.bytes() - before.bytes();
+    }
+
+    #[inline]
+    pub fn mark_unsaved(&mut self, bucket: usize) {
+        let before = mem::replace(&mut self.at(bucket).unsaved, true);
+        self.unsaved += usize::from(!before);
+    }
+
+    /// Lists an entry that is about to change. `unread` says that it may have a value that was never fetched.
+    #[inline]
+    pub fn mark_changed(&mut self, bucket: usize, unread: bool) {
+        let (announced, next) = (self.announced, self.changes.len() as u32);
+        let entry = self.at(bucket);
+        let place = entry.place;
+        if place != UNCHANGED && place as usize >= announced {
+            return;
+        }
+        entry.place = next;
+        let mut was_known = unread || entry.row.value.is_some();
+        if let Some(earlier) = self.changes.get_mut(place as usize) {
+            earlier.bucket = SUPERSEDED;
+            was_known |= earlier.was_known;
+        }
+        self.changes.push(Change { bucket: bucket as u32, was_known });
+        self.mark_unsaved(bucket);
+    }
+
+    /// Keeps the headers of the record that last changed a listed entry.
+    #[inline]
+    pub fn set_headers(&mut self, bucket: usize, headers: Headers) {
+        if headers.is_empty() && self.headers.is_empty() {
+            return;
+        }
+        let place = self.at(bucket).place as usize;
+        if self.headers.len() <= place {
+            self.headers.resize(place + 1, Headers::default());
+        }
+        self.headers[place] = headers;
+    }
+
+    pub fn changes(&self) -> usize {
+        self.changes.len()
+    }
+
+    /// The next change that has not gone downstream.
+    #[inline]
+    pub fn announce(&mut self) -> Option<(&Entry<V>, Headers)> {
+        while self.announced < self.changes.len() {
+            let place = self.announced;
+            self.announced += 1;
+            if let Some((bucket, true)) = self.change(place) {
+                let headers = self.headers.get_mut(place).map(mem::take).unwrap_or_default();
+                return Some((self.at(bucket), headers));
+            }
+        }
+        None
+    }
+
+    /// Takes the entry at `place` off the list. Gives its bucket, and whether the change is news.
+    #[inline]
+    pub fn unlist(&mut self, place: usize) -> Option<(usize, bool)> {
+        let (bucket, is_news) = self.change(place)?;
+        self.at(bucket).place = UNCHANGED;
+        Some((bucket, is_news))
+    }
+
+    /// Follows [`Self::unlist`] of every place.
+    pub fn clear_changes(&mut self) {
+        let typical = self.changes.len() * 2;
+        self.changes.clear();
+        self.changes.shrink_to(typical);
+        self.headers = Vec::new();
+        self.announced = 0;
+    }
+
+    #[inline]
+    fn change(&self, place: usize) -> Option<(usize, bool)> {
+        if place.is_multiple_of(FETCH_AHEAD) {
+            // These reads do not depend on each other, so their cache misses overlap.
+            let ahead = self.changes[place..].iter().take(FETCH_AHEAD);
+            let entries = ahead.filter_map(|change| self.table.get_bucket(change.bucket as usize));
+            black_box(entries.fold(0, |sum, entry| sum ^ entry.place as usize ^ entry.key.len()));
+        }
+        let Change { bucket, was_known } = self.changes[place];
+        let entry = self.table.get_bucket(bucket as usize)?;
+        Some((bucket as usize, was_known || entry.row.value.is_some()))
+    }
+
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    pub fn unsaved(&self) -> usize {
+        self.unsaved
+    }
+
+    /// The disk now has everything, so deleted keys need no entry to hide them.
+    pub fn mark_all_saved(&mut self) {
+        self.unsaved = 0;
+        self.table.retain(|entry| {
+            entry.unsaved = false;
+            entry.on_disk = entry.row.value.is_some();
+            if !entry.on_disk {
+                self.heap -= entry.weight.bytes();
+            }
+            entry.on_disk
+        });
+    }
+
+    /// The bytes in use.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.table.allocation_size() + self.heap + self.changes.capacity() * size_of::<Change>()
+    }
+
+    /// The bytes that the table will soon ask for. Counting them lets an eviction come first.
+    #[inline]
+    pub fn coming_growth(&self) -> usize {
+        let buckets = self.table.num_buckets();
+        if self.table.len() > buckets / 4 * 3 { self.table.allocation_size() * 2 } else { 0 }
+    }
+
+    /// Keeps all unsaved entries, and `keep` of the others, preferring those that were reused.
+    pub fn evict(&mut self, keep: usize) {
+        let reused = self.table.iter().filter(|entry| !entry.unsaved && entry.reused).count();
+        let others = self.table.len() - self.unsaved - reused;
+        let mut quotas = [Quota::new(keep.saturating_sub(reused), others), Quota::new(keep, reused)];
+        let mut kept = Vec::with_capacity(keep + self.unsaved);
+        kept.extend(self.table.drain().filter(|entry| entry.unsaved || quotas[usize::from(entry.reused)].admits()));
+        self.table.shrink_to(kept.len() * 2, |_| 0);
+        (self.heap, self.unsaved) = (0, 0);
+        for entry in kept {
+            self.insert(self.hash(&entry.key), Entry { reused: false, ..entry });
+        }
+        self.mend_changes();
+    }
+
+    /// Moves every entry to a table of another value type. `convert` also gives the bytes to charge for the value.
+    pub fn convert<W>(&mut self, mut convert: impl FnMut(&[u8], V) -> (Option<W>, usize)) -> Entries<W> {
+        let source = mem::replace(self, Self::around(HashTable::new(), self.hasher.clone()));
+        let mut target = Entries::around(HashTable::with_capacity(source.len()), source.hasher);
+        for Entry { key, mut row, unsaved, on_disk, .. } in source.table {
+            let (value, size) = row.value.take().map_or((None, 0), |value| convert(&key, value));
+            let bucket =
+                target.insert(target.hash(&key), Entry { unsaved, ..Entry::new(key, row.with(value), on_disk) });
+            target.weigh(bucket, size);
+        }
+        target
+    }
+}
+
+#[inline]
+fn hash(state: &FixedState, key: &[u8]) -> u64 {
+    let mut hasher = state.build_hasher();
+    hasher.write(key);
+    hasher.finish()
+}
+
+/// Admits `wanted` of `offered` items, evenly spread: keeping one end of a hash table would crowd that end.
+struct Quota {
+    wanted: usize,
+    offered: usize,
+    credit: usize,
+}
+
+impl Quota {
+    fn new(wanted: usize, offered: usize) -> Self {
+        Self { wanted: wanted.min(offered), offered, credit: 0 }
+    }
+
+    fn admits(&mut self) -> bool {
+        self.credit += self.wanted;
+        let admitted = self.credit >= self.offered;
+        if admitted {
+            self.credit -= self.offered;
+        }
+        admitted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_with_a_number_fills_one_cache_line() {
+        assert_eq!(size_of::<Entry<i64>>(), 64);
+    }
+
+    #[test]
+    fn a_weight_is_at_most_a_quarter_too_high() {
+        for bytes in (0..5000).chain([1 << 20, (1 << 30) + 1]) {
+            assert!((bytes..=bytes + bytes / 4).contains(&Weight::of(bytes).bytes()), "{bytes}");
+        }
+    }
+}

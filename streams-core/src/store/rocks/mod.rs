@@ -1,0 +1,124 @@
+//! The RocksDB back end.
+//!
+//! A checkpoint is already sorted and deduplicated, so it is written as one table file and ingested. That is atomic
+//! and durable without a write-ahead log, and leaves the memtables empty: the block cache is all of RocksDB's memory.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use rocksdb::{
+    BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType, IngestExternalFileOptions, LogLevel, Options,
+    ReadOptions, SstFileWriter,
+};
+
+use super::backend::{Database, Drive, Put, Visit};
+use super::bytes::Direction;
+use crate::error::Result;
+
+const INCOMING: &str = "incoming.tmp";
+
+/// A folder with a database in each subfolder.
+pub(super) struct RocksDrive {
+    folder: PathBuf,
+    options: Options,
+}
+
+impl RocksDrive {
+    pub fn new(folder: &Path, block_cache: usize) -> Self {
+        let mut tables = BlockBasedOptions::default();
+        tables.set_block_cache(&Cache::new_lru_cache(block_cache));
+        tables.set_bloom_filter(10.0, false);
+        // Indexes and filters count against the cache, in pieces, so that a miss never reloads a whole one.
+        tables.set_cache_index_and_filter_blocks(true);
+        tables.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
+        tables.set_partition_filters(true);
+        tables.set_pin_top_level_index_and_filter(true);
+
+        let mut options = Options::default();
+        options.create_if_missing(true);
+        options.set_block_based_table_factory(&tables);
+        options.set_compression_type(DBCompressionType::Lz4);
+        options.set_max_file_opening_threads(1);
+        options.set_log_level(LogLevel::Warn);
+        options.set_keep_log_file_num(2);
+        options.set_stats_dump_period_sec(0);
+        options.set_stats_persist_period_sec(0);
+        Self { folder: folder.to_owned(), options }
+    }
+}
+
+impl Drive for RocksDrive {
+    fn list(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            names.extend(entry?.file_name().into_string());
+        }
+        Ok(names)
+    }
+
+    fn open(&self, name: &str) -> Result<Box<dyn Database>> {
+        let database = DB::open(&self.options, self.folder.join(name))?;
+        Ok(Box::new(Rocks { database, options: self.options.clone(), reading: ReadOptions::default() }))
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        match fs::remove_dir_all(self.folder.join(name)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn locate(&self, name: &str) -> String {
+        self.folder.join(name).display().to_string()
+    }
+}
+
+struct Rocks {
+    database: DB,
+    options: Options,
+    reading: ReadOptions,
+}
+
+impl Database for Rocks {
+    fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
+        let Some(found) = self.database.get_pinned_opt(key, &self.reading)? else { return Ok(false) };
+        (*found).clone_into(value);
+        Ok(true)
+    }
+
+    fn scan(&self, start: &[u8], end: &[u8], direction: Direction, visit: &mut Visit) -> Result<()> {
+        let mut bounds = ReadOptions::default();
+        bounds.set_iterate_range(start..end);
+        let mut cursor = self.database.raw_iterator_opt(bounds);
+        match direction {
+            Direction::Forward => cursor.seek(start),
+            Direction::Backward => cursor.seek_to_last(),
+        }
+        while cursor.item().is_some_and(|(key, value)| visit(key, value).is_continue()) {
+            match direction {
+                Direction::Forward => cursor.next(),
+                Direction::Backward => cursor.prev(),
+            }
+        }
+        Ok(cursor.status()?)
+    }
+
+    fn write(&mut self, fill: &mut dyn FnMut(&mut Put) -> Result<()>) -> Result<()> {
+        let path = self.database.path().join(INCOMING);
+        // A crash can leave this name linked to a live table, which writing through it would destroy.
+        if path.try_exists()? {
+            fs::remove_file(&path)?;
+        }
+        let mut table = SstFileWriter::create(&self.options);
+        table.open(&path)?;
+        fill(&mut |key, value| match value {
+            Some(value) => Ok(table.put(key, value)?),
+            None => Ok(table.delete(key)?),
+        })?;
+        table.finish()?;
+        let mut ingesting = IngestExternalFileOptions::default();
+        ingesting.set_move_files(true);
+        Ok(self.database.ingest_external_file_opts(&ingesting, vec![path])?)
+    }
+}

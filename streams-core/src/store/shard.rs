@@ -1,0 +1,224 @@
+//! One partition of one store, as its task sees it: where it stands in its changelog, and when it goes to disk.
+//!
+//! The disk never holds uncommitted data, and its offset is written together with its rows. So after any crash it
+//! is an older, consistent state, and only the changelog's tail is replayed.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tracing::{info, warn};
+
+use super::archive::{Archive, Checkpoint};
+use super::bytes::Bytes;
+use super::cache::{Backing, Cache, Untyped, Values};
+use super::{ChangelogInfo, Disk, KeyValueStore, StoreSpec};
+use crate::codec::{Data, Format, Key};
+use crate::error::Result;
+use crate::record::RawRecord;
+use crate::time::{Now, TaskTime, Wake, secs};
+
+const CHECKPOINT_INTERVAL: Duration = secs(30);
+/// Bounds the pause that one checkpoint makes.
+const MOST_UNSAVED: usize = 1 << 20;
+/// How soon an idle shard notices that others need its memory.
+const PRESSURE_CHECK: Duration = secs(1);
+
+pub(crate) struct Shard {
+    spec: StoreSpec,
+    changelog: Option<ChangelogInfo>,
+    cache: Rc<RefCell<dyn Untyped>>,
+    /// The same cache, until a typed one takes over.
+    undecoded: Option<Rc<RefCell<Cache<Bytes>>>>,
+    /// What a checkpoint would say now.
+    reached: Checkpoint,
+    /// What the one on disk says.
+    saved: Checkpoint,
+    /// The uptime at which the next checkpoint is due.
+    due: Option<Duration>,
+    /// The cache holds records that `reached` does not count yet.
+    ahead: bool,
+}
+
+impl Shard {
+    /// `None` while another worker has it open. Local state that cannot be trusted is deleted.
+    pub fn open(
+        disk: &Arc<Disk>,
+        spec: &StoreSpec,
+        partition: i32,
+        changelog: Option<ChangelogInfo>,
+        now: Now,
+    ) -> Result<Option<Self>> {
+        let mut reached = Checkpoint::empty(changelog.map(|info| info.topic_id), now.wall);
+        let mut backing = None;
+        if !spec.in_memory {
+            let Some(lease) = disk.lease(&spec.name, partition)? else { return Ok(None) };
+            let mut archive = Archive::new(lease);
+            match usable_checkpoint(&mut archive, changelog, &reached) {
+                Some(checkpoint) => reached = checkpoint,
+                None => archive.wipe()?,
+            }
+            backing = Some(Backing { archive, account: disk.open_account() });
+        }
+        let values = Values::undecoded(Arc::clone(&spec.name));
+        let cache = Rc::new(RefCell::new(Cache::new(values, backing, reached.earliest_expiry, disk.seed())));
+        Ok(Some(Self {
+            spec: spec.clone(),
+            changelog,
+            cache: cache.clone(),
+            undecoded: Some(cache),
+            saved: reached.clone(),
+            reached,
+            due: None,
+            ahead: false,
+        }))
+    }
+
+    /// The next changelog offset to apply.
+    pub fn offset(&self) -> i64 {
+        self.reached.offset
+    }
+
+    pub fn wipe(&mut self) -> Result<()> {
+        (self.reached.offset, self.saved.offset, self.due, self.ahead) = (0, 0, None, false);
+        self.cache.borrow_mut().wipe()
+    }
+
+    /// Applies a changelog record. [`Self::restored_to`] follows each slice of them.
+    pub fn restore(&mut self, record: &RawRecord) -> Result<()> {
+        self.ahead = true;
+        let restored = self.cache.borrow_mut().restore(record);
+        restored.map_err(|error| error.context(format!("cannot restore a record of store `{}`", self.spec.name)))
+    }
+
+    /// Every record below `offset` has been applied, and `at_end` if the changelog has no more.
+    pub fn restored_to(&mut self, offset: i64, at_end: bool, now: Now) -> Result<()> {
+        self.reached.offset = offset;
+        if at_end {
+            self.reached.current_at = now.wall;
+        }
+        self.ahead = false;
+        self.maintain(now).map(drop)
+    }
+
+    /// Gives the shard its types.
+    ///
+    /// # Panics
+    /// If it has them already.
+    pub fn key_value<K: Key, V: Data>(
+        &mut self,
+        key: Format<K>,
+        value: Format<V>,
+        time: Rc<TaskTime>,
+    ) -> KeyValueStore<K, V> {
+        let undecoded = self.undecoded.take().expect("a shard is given its types once");
+        let cache = undecoded.borrow_mut().decode(Values::new(Arc::clone(&self.spec.name), value), time);
+        let cache = Rc::new(RefCell::new(cache));
+        self.cache = cache.clone();
+        KeyValueStore::new(cache, key, self.spec.ttl)
+    }
+
+    /// Gives `log` each changed key once, in the order of their first changes.
+    pub fn flush(&mut self, log: &mut dyn FnMut(&RawRecord) -> Result<()>) -> Result<()> {
+        self.ahead |= self.is_dirty();
+        self.cache.borrow_mut().flush(log)
+    }
+
+    /// Whether there is anything to flush.
+    pub fn is_dirty(&self) -> bool {
+        self.cache.borrow().is_dirty()
+    }
+
+    /// What was flushed is committed. `end` is the changelog's high watermark, if the commit wrote to it.
+    pub fn committed(&mut self, end: Option<i64>, now: Now) -> Result<()> {
+        self.restored_to(end.unwrap_or(self.reached.offset), true, now)
+    }
+
+    /// Checkpoints and evicts, if it is time to and nothing is uncommitted.
+    pub fn maintain(&mut self, now: Now) -> Result<Wake> {
+        if self.spec.in_memory || self.is_uncommitted() {
+            return Ok(Wake::Never);
+        }
+        if self.due.is_none() && self.is_worth_saving() {
+            self.due = Some(now.uptime + CHECKPOINT_INTERVAL);
+        }
+        let overdraft = self.cache.borrow_mut().overdraft();
+        let unsaved = self.cache.borrow().unsaved();
+        if self.due.is_some_and(|due| due <= now.uptime) || unsaved > MOST_UNSAVED || overdraft.is_some() && unsaved > 0
+        {
+            self.save()?;
+        }
+        let mut cache = self.cache.borrow_mut();
+        if let Some(allowed) = overdraft {
+            cache.evict(allowed);
+        }
+        let is_large = cache.backing().is_some_and(|backing| backing.account.is_above_share());
+        let check = is_large.then(|| now.uptime + PRESSURE_CHECK);
+        Ok(self.due.into_iter().chain(check).min().map_or(Wake::Never, Wake::At))
+    }
+
+    /// Deletes a slice of the expired entries, and returns whether more remain.
+    pub fn expire(&mut self) -> Result<bool> {
+        self.cache.borrow_mut().expire()
+    }
+
+    /// Replaces values by what their codec makes of them, now and at each later flush, as a restore would.
+    pub fn forget_decoded(&mut self) -> Result<()> {
+        self.cache.borrow_mut().round_trip()
+    }
+
+    /// Writes a last checkpoint. Dropping a shard instead leaves the one before.
+    pub fn close(mut self, _: Now) -> Result<()> {
+        if self.changelog.is_none() {
+            self.wipe()
+        } else if self.reached.offset > 0 && self.reached != self.saved && !self.is_uncommitted() {
+            self.save()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn is_uncommitted(&self) -> bool {
+        self.ahead || self.is_dirty()
+    }
+
+    fn is_worth_saving(&self) -> bool {
+        let Some(changelog) = self.changelog else { return false };
+        let is_ageing = self.reached.current_at.since(self.saved.current_at) > changelog.tombstone_retention / 8;
+        self.reached.offset != self.saved.offset || self.reached.offset > 0 && is_ageing
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.cache.borrow_mut().save(&self.reached)?;
+        (self.saved, self.due) = (self.reached.clone(), None);
+        Ok(())
+    }
+}
+
+impl Drop for Shard {
+    fn drop(&mut self) {
+        self.cache.borrow_mut().release();
+    }
+}
+
+/// The archive's checkpoint, if replaying the changelog from there gives the right state.
+fn usable_checkpoint(
+    archive: &mut Archive,
+    changelog: Option<ChangelogInfo>,
+    empty: &Checkpoint,
+) -> Option<Checkpoint> {
+    let changelog = changelog?;
+    let folder = archive.location();
+    let found =
+        archive.reopen().inspect_err(|error| warn!(folder, %error, "rebuilding damaged local state")).ok()??;
+    if found.topic_id != empty.topic_id {
+        warn!(folder, "rebuilding local state that came from another changelog topic");
+        None
+    } else if empty.current_at.since(found.current_at) > changelog.tombstone_retention {
+        info!(folder, "rebuilding local state older than `delete.retention.ms`, since it may have missed deletes");
+        None
+    } else {
+        Some(found)
+    }
+}
