@@ -2,7 +2,10 @@
 //!
 //! Reads never wait. Calls that need the broker's answer wait for it, each under a deadline.
 
+#[cfg(test)]
+mod conformance;
 mod embedded;
+mod kafka;
 mod limits;
 
 use std::collections::BTreeMap;
@@ -11,6 +14,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 pub(crate) use self::embedded::{Connection, Embedded};
+pub(crate) use self::kafka::Kafka;
 use self::limits::{check_size, missing_topic, record_limit};
 use crate::record::{Partition, RawRecord};
 

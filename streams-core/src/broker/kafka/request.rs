@@ -1,0 +1,67 @@
+//! One request of librdkafka's admin interface, under a deadline.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rdkafka::bindings as c;
+
+use super::client::{Client, Event, Queue};
+use super::errors::Failure;
+use super::native::{Owned, TextBuffer, c_millis};
+use crate::broker::{BrokerError, BrokerResult};
+use crate::time::{millis, secs};
+
+pub(super) const REQUEST_TIMEOUT: Duration = secs(5);
+pub(super) const RETRY_PAUSE: Duration = millis(20);
+
+/// The shape of most admin functions. They copy their items.
+type Sender<T> = unsafe extern "C" fn(
+    *mut c::rd_kafka_t,
+    *mut *mut T,
+    usize,
+    *const c::rd_kafka_AdminOptions_t,
+    *mut c::rd_kafka_queue_t,
+);
+
+pub(super) struct Request {
+    pub client: *mut c::rd_kafka_t,
+    pub options: Owned<c::rd_kafka_AdminOptions_t>,
+    pub answers: Queue,
+}
+
+impl Request {
+    pub fn new(client: &Arc<Client>, operation: c::rd_kafka_admin_op_t) -> Self {
+        // SAFETY: the options are ours to free. The time-out is within the range allowed.
+        let options = unsafe {
+            let options = c::rd_kafka_AdminOptions_new(client.get(), operation);
+            let timeout = c_millis(REQUEST_TIMEOUT);
+            c::rd_kafka_AdminOptions_set_request_timeout(options, timeout, TextBuffer::new().get(), TextBuffer::LEN);
+            Owned::new(options, c::rd_kafka_AdminOptions_destroy)
+        };
+        Self { client: client.get(), options, answers: Queue::new(client) }
+    }
+
+    /// # Safety
+    /// `function` must be the one for this request's operation.
+    pub unsafe fn send<T>(&self, function: Sender<T>, items: &[Owned<T>]) {
+        let mut items: Vec<_> = items.iter().map(Owned::get).collect();
+        unsafe { function(self.client, items.as_mut_ptr(), items.len(), self.options.get(), self.answers.get()) };
+    }
+
+    /// Waits for the answer, which may still hold an error for each thing asked.
+    pub fn answer(&self) -> Result<Event<'_>, Failure> {
+        let event = self.answers.poll(REQUEST_TIMEOUT + secs(1)).ok_or_else(Failure::timed_out)?;
+        event.check().map(|()| event)
+    }
+}
+
+/// Repeats a call while it is unavailable, but starts no attempt once `patience` has passed.
+pub(super) fn retry<T>(patience: Duration, mut call: impl FnMut() -> BrokerResult<T>) -> BrokerResult<T> {
+    let started = Instant::now();
+    loop {
+        match call() {
+            Err(BrokerError::Unavailable(_)) if started.elapsed() < patience => std::thread::sleep(RETRY_PAUSE),
+            result => return result,
+        }
+    }
+}
