@@ -108,6 +108,10 @@ impl fmt::Display for Origin<'_> {
     }
 }
 
+/// A topic's place in its topology's list of topics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct TopicId(pub usize);
+
 /// One partition of one topic.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Partition {

@@ -1,5 +1,17 @@
 //! The graph of an application: its names, its checks and its description.
 
+mod assembly;
+mod edge;
+mod graph;
 mod shape;
+mod split;
 
+pub use self::assembly::Assembly;
+pub(crate) use self::assembly::{Junction, Lifecycle, Reader, StoreHandle};
+pub(crate) use self::edge::{Edge, Outlet, Push, edge};
+pub(crate) use self::graph::{Blueprint, Graph};
 pub(crate) use self::shape::*;
+
+/// What every closure in a topology must be, since all workers share it.
+pub trait Shared: Send + Sync + 'static {}
+impl<T: Send + Sync + 'static> Shared for T {}

@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use crate::codec::Encoding;
+pub(crate) use crate::record::TopicId;
 use crate::store::StoreSpec;
-
-/// An index into [`Shape::topics`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct TopicId(pub usize);
 
 /// An index into [`Shape::stores`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

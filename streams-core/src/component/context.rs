@@ -1,0 +1,117 @@
+//! A processor's view of its task.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::schedule::Schedule;
+use super::{Encoder, Outbox, Output, Scope, Target, Types};
+use crate::error::Result;
+use crate::record::{Headers, Origin, Record, TopicId};
+use crate::time::{Clock, Timestamp};
+
+type Callback<P> = fn(&mut P, Timestamp, &mut Context<P>) -> Result<()>;
+type Bytes = Option<Vec<u8>>;
+
+/// What a processor can do besides use its own fields.
+pub struct Context<P: Types> {
+    scope: Rc<Scope>,
+    name: Rc<str>,
+    schedules: Vec<(Schedule, Callback<P>)>,
+    encoder: Encoder,
+    sent: Vec<Result<(TopicId, Record<Bytes, Bytes>)>>,
+    /// True until `init` has returned.
+    pub(crate) starting: bool,
+    /// What a forwarded record inherits.
+    pub(crate) timestamp: Timestamp,
+    pub(crate) headers: Headers,
+    pub(crate) forwarded: Vec<Record<P::KeyOut, P::ValueOut>>,
+}
+
+impl<P: Types> Context<P> {
+    /// Sends a record downstream once the callback returns. It has the timestamp and headers of the record in
+    /// hand, or, in a schedule, that schedule's time.
+    pub fn forward(&mut self, key: P::KeyOut, value: P::ValueOut) {
+        self.forwarded.push(self.inheriting(key, value));
+    }
+
+    /// Like [`forward`](Self::forward), with the record's own timestamp and headers.
+    pub fn forward_record(&mut self, record: Record<P::KeyOut, P::ValueOut>) {
+        self.forwarded.push(record);
+    }
+
+    /// Writes to the topic of an `#[output]` field, in the same transaction as everything else.
+    pub fn send<K, V>(&mut self, topic: Output<K, V>, key: K, value: V) {
+        let record = self.inheriting(key, value);
+        let own = |key: Option<&[u8]>, value: Option<&[u8]>| (key.map(Vec::from), value.map(Vec::from));
+        self.sent.push(self.encoder.encode(topic.key, topic.value, record).map(|raw| (topic.topic, raw.map(own))));
+    }
+
+    /// The task's partition.
+    pub fn partition(&self) -> i32 {
+        self.scope.partition
+    }
+
+    /// Where the record in hand was read. `None` outside `process`, and for the results of a schedule or an aggregate.
+    pub fn origin(&self) -> Option<Origin<'_>> {
+        self.scope.origin()
+    }
+
+    /// The task's time. Stream time is [`Timestamp::MIN`] until the first record.
+    pub fn now(&self, clock: Clock) -> Timestamp {
+        self.scope.now(clock)
+    }
+
+    /// Calls `callback` at each interval, of at least 1 ms, with the clock's time. Missed intervals make one call.
+    ///
+    /// On [`Clock::Stream`], that is after the first record, and then after each record that takes stream time
+    /// to or past a multiple of `every`. On [`Clock::Wall`], the first call comes after one interval.
+    /// A schedule made in `init` keeps its deadline through restarts.
+    pub fn schedule(&mut self, every: Duration, clock: Clock, callback: Callback<P>) {
+        let identity = format!("{} {}", self.name, self.schedules.len());
+        self.schedules.push((Schedule::start(every, clock, &identity, self.starting, &self.scope), callback));
+    }
+
+    fn inheriting<K, V>(&self, key: K, value: V) -> Record<K, V> {
+        Record { key, value, timestamp: self.timestamp, headers: self.headers.clone() }
+    }
+
+    pub(crate) fn new(scope: Rc<Scope>, name: &str) -> Self {
+        Self {
+            timestamp: scope.now(Clock::Wall),
+            scope,
+            name: name.into(),
+            schedules: Vec::new(),
+            encoder: Encoder::default(),
+            sent: Vec::new(),
+            starting: true,
+            headers: Headers::default(),
+            forwarded: Vec::new(),
+        }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Calls each due schedule of `clock`.
+    pub(crate) fn run_schedules(&mut self, clock: Clock, processor: &mut P) -> Result<()> {
+        for index in 0..self.schedules.len() {
+            let (schedule, callback) = &mut self.schedules[index];
+            if schedule.clock == clock && schedule.take_due(&self.scope) {
+                let callback = *callback;
+                (self.timestamp, self.headers) = (self.scope.now(clock), Headers::default());
+                callback(processor, self.timestamp, self)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes what [`send`](Self::send) has queued.
+    pub(crate) fn deliver(&mut self, out: &mut dyn Outbox) -> Result<()> {
+        for sent in self.sent.drain(..) {
+            let (topic, Record { key, value, timestamp, headers }) = sent?;
+            out.send(Target::Topic(topic), &Record { key: key.as_deref(), value: value.as_deref(), timestamp, headers })?;
+        }
+        Ok(())
+    }
+}

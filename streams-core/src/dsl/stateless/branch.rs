@@ -1,0 +1,20 @@
+use std::sync::Arc;
+
+use crate::dsl::Stream;
+use crate::topology::{Outlet, Shared, edge};
+
+impl<K: 'static, V: 'static> Stream<K, V> {
+    /// Splits the stream into the records that match and the rest. Branch the rest again for more cases.
+    pub fn branch(self, matches: impl Fn(&K, &V) -> bool + Shared) -> (Self, Self) {
+        let matching: Self = self.child("branch");
+        let rest = Self { graph: self.graph, outlet: Outlet::new(), ..matching };
+        let (yes, no, matches) = (matching.outlet.clone(), rest.outlet.clone(), Arc::new(matches));
+        self.outlet.attach(move |task| {
+            let (mut yes, mut no, matches) = (yes.build(task)?, no.build(task)?, matches.clone());
+            Ok(edge(move |record, out| {
+                if matches(&record.key, &record.value) { yes.push(record, out) } else { no.push(record, out) }
+            }))
+        });
+        (matching, rest)
+    }
+}

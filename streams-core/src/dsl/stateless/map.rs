@@ -1,0 +1,29 @@
+use crate::dsl::Stream;
+use crate::error::Result;
+use crate::record::Record;
+use crate::topology::Shared;
+
+impl<K: 'static, V: 'static> Stream<K, V> {
+    /// Replaces each key and value. Prefer [`map_values`](Self::map_values), which never causes a repartition.
+    pub fn map<K2: 'static, V2: 'static>(self, f: impl Fn(K, V) -> (K2, V2) + Shared) -> Stream<K2, V2> {
+        self.stateless("map", move |record, next, out| next.push(record.map(&f), out)).rekeyed()
+    }
+
+    /// Replaces each key.
+    pub fn select_key<K2: 'static>(self, f: impl Fn(&K, &V) -> K2 + Shared) -> Stream<K2, V> {
+        let rekey = move |key, value| (f(&key, &value), value);
+        self.stateless("select_key", move |record, next, out| next.push(record.map(&rekey), out)).rekeyed()
+    }
+
+    /// Replaces each value.
+    pub fn map_values<V2: 'static>(self, f: impl Fn(V) -> V2 + Shared) -> Stream<K, V2> {
+        self.stateless("map_values", move |record, next, out| next.push(record.map(|key, value| (key, f(value))), out))
+    }
+
+    /// Replaces each value. An error makes the record a bad one.
+    pub fn try_map_values<V2: 'static>(self, f: impl Fn(V) -> Result<V2> + Shared) -> Stream<K, V2> {
+        self.stateless("try_map_values", move |Record { key, value, timestamp, headers }, next, out| {
+            next.push(Record { key, value: f(value)?, timestamp, headers }, out)
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! A stream, and the few ways in which operators attach to one.
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::component::Outbox;
+use crate::error::Result;
+use crate::record::Record;
+use crate::topology::{Graph, NodeId, Outlet, Push, Shared, edge};
+
+/// The graph that one call of `build` adds to.
+#[derive(Clone)]
+pub(crate) struct GraphRef(Rc<RefCell<Option<Graph>>>);
+
+impl GraphRef {
+    pub fn new(graph: Graph) -> Self {
+        Self(Rc::new(RefCell::new(Some(graph))))
+    }
+
+    pub fn edit(&self) -> RefMut<'_, Graph> {
+        RefMut::map(self.0.borrow_mut(), |graph| graph.as_mut().expect("streams are used only within `build`"))
+    }
+
+    pub fn take(self) -> Graph {
+        self.0.take().expect("a graph is finished once")
+    }
+}
+
+/// Whether records with equal keys are known to be in one partition, and by which rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placement {
+    /// As a producer placed them, by the bytes of the codec with this name.
+    Source { key_codec: &'static str },
+    /// As a repartition placed them.
+    Repartitioned,
+    /// The key may have changed, so state needs a repartition first.
+    Scattered,
+}
+
+/// An unbounded sequence of records. An operator consumes its stream; clone one to use it twice.
+#[must_use = "a stream does nothing until it reaches `to`, `for_each` or a store"]
+pub struct Stream<K, V> {
+    pub(crate) graph: GraphRef,
+    pub(crate) node: NodeId,
+    pub(crate) outlet: Outlet<K, V>,
+    pub(crate) placement: Placement,
+}
+
+impl<K: Clone + 'static, V: Clone + 'static> Clone for Stream<K, V> {
+    fn clone(&self) -> Self {
+        self.outlet.allow_fan_out();
+        Self { graph: self.graph.clone(), node: self.node, outlet: self.outlet.clone(), placement: self.placement }
+    }
+}
+
+impl<K: 'static, V: 'static> Stream<K, V> {
+    /// Adds a node below this stream, and returns that node's stream. The caller attaches the operator.
+    pub(crate) fn child<K2: 'static, V2: 'static>(&self, operator: &'static str) -> Stream<K2, V2> {
+        let node = self.graph.edit().add_node(operator, &[self.node]);
+        Stream { graph: self.graph.clone(), node, outlet: Outlet::new(), placement: self.placement }
+    }
+
+    /// Adds an operator that keeps nothing between records.
+    pub(crate) fn stateless<K2: 'static, V2: 'static>(
+        self,
+        operator: &'static str,
+        handle: impl Fn(Record<K, V>, &mut dyn Push<K2, V2>, &mut dyn Outbox) -> Result<()> + Shared,
+    ) -> Stream<K2, V2> {
+        let child = self.child(operator);
+        let (outlet, handle) = (child.outlet.clone(), Arc::new(handle));
+        self.outlet.attach(move |task| {
+            let (mut next, handle) = (outlet.build(task)?, handle.clone());
+            Ok(edge(move |record, out| handle(record, &mut *next, out)))
+        });
+        child
+    }
+
+    pub(crate) fn rekeyed(self) -> Self {
+        Self { placement: Placement::Scattered, ..self }
+    }
+}

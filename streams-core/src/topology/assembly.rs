@@ -1,0 +1,139 @@
+//! Building one task's operators, and the ways in which the task then drives them.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+use super::{NodeId, StoreId};
+use crate::codec::{Data, Format, Key};
+use crate::component::{Outbox, Scope};
+use crate::error::Result;
+use crate::record::RawRecord;
+use crate::store::{KeyValueStore, Shard};
+use crate::time::{Clock, Timestamp};
+
+/// The start of a task's graph, for one input. A record is decoded first and sent later, since its time decides
+/// its turn.
+pub(crate) trait Reader {
+    /// Decodes and holds a record, and returns its time.
+    fn load(&mut self, record: &RawRecord<'_>) -> Result<Timestamp>;
+
+    /// Sends the held record down the graph.
+    fn release(&mut self, out: &mut dyn Outbox) -> Result<()>;
+}
+
+/// An operator that acts between records too. Operators are called in graph order, but start in reverse.
+pub(crate) trait Lifecycle {
+    /// The stores are restored, and everything downstream has started.
+    fn start(&mut self, _out: &mut dyn Outbox) -> Result<()> {
+        Ok(())
+    }
+
+    /// Some operator's [`Scope::wake_at`] has come due. This one must ask again for any that it still wants.
+    fn wake(&mut self, _clock: Clock, _out: &mut dyn Outbox) -> Result<()> {
+        Ok(())
+    }
+
+    /// A commit is beginning: send on whatever is held only in memory.
+    fn flush(&mut self, _out: &mut dyn Outbox) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A declared store, with its codecs.
+pub(crate) struct StoreHandle<K, V> {
+    pub id: StoreId,
+    pub key: Format<K>,
+    pub value: Format<V>,
+}
+
+impl<K, V> Clone for StoreHandle<K, V> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K, V> Copy for StoreHandle<K, V> {}
+
+/// The typed name of the one `T` that a node with several inputs has in each task.
+pub(crate) struct Junction<T>(NodeId, PhantomData<fn() -> T>);
+
+impl<T> Junction<T> {
+    pub fn of(node: NodeId) -> Self {
+        Self(node, PhantomData)
+    }
+}
+
+impl<T> Clone for Junction<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Junction<T> {}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    Node(NodeId),
+    Store(StoreId),
+}
+
+/// One task, while its operators are being built.
+pub struct Assembly<'a> {
+    pub(crate) scope: Rc<Scope>,
+    shards: &'a mut BTreeMap<StoreId, Shard>,
+    lifecycles: Vec<(NodeId, Rc<RefCell<dyn Lifecycle>>)>,
+    /// Parts that several paths reach. They hold `Rc`s, so the graph that all threads share cannot keep them in
+    /// typed slots; the typed handles that are their keys make each downcast certain.
+    built: BTreeMap<Part, Box<dyn Any>>,
+}
+
+impl<'a> Assembly<'a> {
+    pub(crate) fn new(scope: Rc<Scope>, shards: &'a mut BTreeMap<StoreId, Shard>) -> Self {
+        Self { scope, shards, lifecycles: Vec::new(), built: BTreeMap::new() }
+    }
+
+    /// This task's part of a store, which the calling node must have declared.
+    pub(crate) fn store<K: Key, V: Data>(&mut self, store: StoreHandle<K, V>) -> KeyValueStore<K, V> {
+        if let Some(open) = self.find::<KeyValueStore<K, V>>(&Part::Store(store.id)) {
+            return open.share();
+        }
+        let shard = self.shards.get_mut(&store.id).expect("a task has a shard of each store that its nodes declare");
+        let open = shard.key_value(store.key, store.value, self.scope.time.clone());
+        self.built.insert(Part::Store(store.id), Box::new(open.share()));
+        open
+    }
+
+    /// Calls `build` for the first input that reaches the junction, and shares the result with the others.
+    pub(crate) fn junction<T: 'static>(
+        &mut self,
+        junction: Junction<T>,
+        build: impl FnOnce(&mut Self) -> Result<Rc<RefCell<T>>>,
+    ) -> Result<Rc<RefCell<T>>> {
+        if let Some(operator) = self.find::<Rc<RefCell<T>>>(&Part::Node(junction.0)) {
+            return Ok(operator.clone());
+        }
+        let operator = build(self)?;
+        self.built.insert(Part::Node(junction.0), Box::new(operator.clone()));
+        Ok(operator)
+    }
+
+    /// Has the task call `operator` between records.
+    pub(crate) fn drive<T: Lifecycle + 'static>(&mut self, node: NodeId, operator: T) -> Rc<RefCell<T>> {
+        let operator = Rc::new(RefCell::new(operator));
+        self.lifecycles.push((node, operator.clone()));
+        operator
+    }
+
+    /// The driven operators, in graph order.
+    pub(crate) fn finish(mut self) -> Vec<Rc<RefCell<dyn Lifecycle>>> {
+        self.lifecycles.sort_by_key(|(node, _)| *node);
+        self.lifecycles.into_iter().map(|(_, operator)| operator).collect()
+    }
+
+    fn find<T: 'static>(&self, part: &Part) -> Option<&T> {
+        self.built.get(part).map(|built| built.downcast_ref().expect("a part is reached through one typed handle"))
+    }
+}

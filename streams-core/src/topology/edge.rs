@@ -1,0 +1,79 @@
+//! Typed edges. Values move down the graph, and only a fan-out clones.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use super::{Assembly, Shared};
+use crate::component::Outbox;
+use crate::error::Result;
+use crate::record::Record;
+
+/// The receiving end of an edge, within one task.
+pub(crate) trait Push<K, V> {
+    fn push(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()>;
+}
+
+pub(crate) type Edge<K, V> = Box<dyn Push<K, V>>;
+
+impl<K, V, F: FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()>> Push<K, V> for F {
+    fn push(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()> {
+        self(record, out)
+    }
+}
+
+/// An edge that ends in a closure.
+pub(crate) fn edge<K, V>(push: impl FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()> + 'static) -> Edge<K, V> {
+    Box::new(push)
+}
+
+type Child<K, V> = Box<dyn Fn(&mut Assembly) -> Result<Edge<K, V>> + Send + Sync>;
+type Duplicate<K, V> = fn(&Record<K, V>) -> Record<K, V>;
+
+/// The sending end of a node's edges. The DSL attaches children to it, and each task then builds its own of them.
+pub(crate) struct Outlet<K, V>(Arc<RwLock<Children<K, V>>>);
+
+struct Children<K, V> {
+    builders: Vec<Child<K, V>>,
+    duplicate: Option<Duplicate<K, V>>,
+}
+
+impl<K, V> Clone for Outlet<K, V> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K: 'static, V: 'static> Outlet<K, V> {
+    pub fn new() -> Self {
+        Self(Arc::new(RwLock::new(Children { builders: Vec::new(), duplicate: None })))
+    }
+
+    pub fn attach(&self, child: impl Fn(&mut Assembly) -> Result<Edge<K, V>> + Shared) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).builders.push(Box::new(child));
+    }
+
+    /// Must be called before a second child is attached.
+    pub fn allow_fan_out(&self)
+    where
+        K: Clone,
+        V: Clone,
+    {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).duplicate = Some(Record::clone);
+    }
+
+    /// Builds everything downstream. Children get each record in the order that they were attached.
+    pub fn build(&self, task: &mut Assembly) -> Result<Edge<K, V>> {
+        let children = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let mut edges = children.builders.iter().map(|build| build(task)).collect::<Result<Vec<_>>>()?;
+        let Some(mut last) = edges.pop() else { return Ok(edge(|_, _| Ok(()))) };
+        if edges.is_empty() {
+            return Ok(last);
+        }
+        let duplicate = children.duplicate.expect("only a cloned stream has two children");
+        Ok(edge(move |record, out| {
+            for edge in &mut edges {
+                edge.push(duplicate(&record), out)?;
+            }
+            last.push(record, out)
+        }))
+    }
+}
