@@ -22,8 +22,8 @@ pub struct Context<P: Types> {
     /// True until `init` has returned.
     pub(crate) starting: bool,
     /// What a forwarded record inherits.
-    pub(crate) timestamp: Timestamp,
-    pub(crate) headers: Headers,
+    timestamp: Timestamp,
+    headers: Headers,
     pub(crate) forwarded: Vec<Record<P::KeyOut, P::ValueOut>>,
 }
 
@@ -93,13 +93,19 @@ impl<P: Types> Context<P> {
         &self.name
     }
 
+    /// Sets what the next callback's records and store writes inherit.
+    pub(crate) fn begin(&mut self, timestamp: Timestamp, headers: Headers) {
+        (self.timestamp, self.headers) = (timestamp, headers);
+        self.scope.time.record.set(timestamp);
+    }
+
     /// Calls each due schedule of `clock`.
     pub(crate) fn run_schedules(&mut self, clock: Clock, processor: &mut P) -> Result<()> {
         for index in 0..self.schedules.len() {
             let (schedule, callback) = &mut self.schedules[index];
             if schedule.clock == clock && schedule.take_due(&self.scope) {
                 let callback = *callback;
-                (self.timestamp, self.headers) = (self.scope.now(clock), Headers::default());
+                self.begin(self.scope.now(clock), Headers::default());
                 callback(processor, self.timestamp, self)?;
             }
         }

@@ -50,6 +50,15 @@ impl SettingsReader {
         self.note(format!("{subject}: {why}"));
     }
 
+    /// Reports the missing and bad settings so far. Which are unknown cannot be told until all have been asked for.
+    pub fn check(&self) -> Result<()> {
+        match self.problems.as_slice() {
+            [] => Ok(()),
+            [problem] => Err(format!("setting {problem}").into()),
+            problems => Err(format!("{} settings need mending:\n  {}", problems.len(), problems.join("\n  ")).into()),
+        }
+    }
+
     /// Reports every missing, bad and unknown setting.
     pub fn finish(mut self) -> Result<()> {
         let mut ignored = BTreeSet::new();
@@ -65,11 +74,7 @@ impl SettingsReader {
         if !ignored.is_empty() {
             info!("these Java settings have no effect here: {}", Vec::from_iter(ignored).join(", "));
         }
-        match self.problems.as_slice() {
-            [] => Ok(()),
-            [problem] => Err(format!("setting {problem}").into()),
-            problems => Err(format!("{} settings need mending:\n  {}", problems.len(), problems.join("\n  ")).into()),
-        }
+        self.check()
     }
 
     /// The most specific of `name`'s prefixed forms that is set. `prefixes` go from general to specific.

@@ -45,6 +45,8 @@ pub(crate) struct Settings {
     pub guarantee: Guarantee,
     pub commit_interval: Duration,
     pub transaction_timeout: Duration,
+    /// `repartition.purge.interval.ms`.
+    pub purge_interval: Duration,
     pub session_timeout: Duration,
     pub heartbeat_interval: Duration,
     /// `max.poll.interval.ms`: how long a worker may spend in one step.
@@ -71,6 +73,7 @@ impl Settings {
             bootstrap_servers: "localhost:9092".to_owned(),
             guarantee: Guarantee::ExactlyOnce,
             commit_interval: millis(100),
+            purge_interval: Duration::from_secs(30),
             transaction_timeout: secs(10),
             session_timeout: secs(10),
             heartbeat_interval: millis(250),

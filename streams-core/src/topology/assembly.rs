@@ -80,29 +80,42 @@ enum Part {
     Store(StoreId),
 }
 
+/// The parts of a task that several paths reach. They hold `Rc`s, so the graph that all threads share cannot keep
+/// them in typed slots; the typed handles that are their keys make each downcast certain.
+#[derive(Default)]
+pub(crate) struct Parts(BTreeMap<Part, Box<dyn Any>>);
+
+impl Parts {
+    pub fn store<K: Key, V: Data>(&self, store: StoreId) -> Option<KeyValueStore<K, V>> {
+        self.find(&Part::Store(store)).map(KeyValueStore::share)
+    }
+
+    fn find<T: 'static>(&self, part: &Part) -> Option<&T> {
+        self.0.get(part).map(|built| built.downcast_ref().expect("a part is reached through one typed handle"))
+    }
+}
+
 /// One task, while its operators are being built.
 pub struct Assembly<'a> {
     pub(crate) scope: Rc<Scope>,
     shards: &'a mut BTreeMap<StoreId, Shard>,
     lifecycles: Vec<(NodeId, Rc<RefCell<dyn Lifecycle>>)>,
-    /// Parts that several paths reach. They hold `Rc`s, so the graph that all threads share cannot keep them in
-    /// typed slots; the typed handles that are their keys make each downcast certain.
-    built: BTreeMap<Part, Box<dyn Any>>,
+    parts: Parts,
 }
 
 impl<'a> Assembly<'a> {
     pub(crate) fn new(scope: Rc<Scope>, shards: &'a mut BTreeMap<StoreId, Shard>) -> Self {
-        Self { scope, shards, lifecycles: Vec::new(), built: BTreeMap::new() }
+        Self { scope, shards, lifecycles: Vec::new(), parts: Parts::default() }
     }
 
     /// This task's part of a store, which the calling node must have declared.
     pub(crate) fn store<K: Key, V: Data>(&mut self, store: StoreHandle<K, V>) -> KeyValueStore<K, V> {
-        if let Some(open) = self.find::<KeyValueStore<K, V>>(&Part::Store(store.id)) {
-            return open.share();
+        if let Some(open) = self.parts.store(store.id) {
+            return open;
         }
         let shard = self.shards.get_mut(&store.id).expect("a task has a shard of each store that its nodes declare");
         let open = shard.key_value(store.key, store.value, self.scope.time.clone());
-        self.built.insert(Part::Store(store.id), Box::new(open.share()));
+        self.parts.0.insert(Part::Store(store.id), Box::new(open.share()));
         open
     }
 
@@ -112,11 +125,11 @@ impl<'a> Assembly<'a> {
         junction: Junction<T>,
         build: impl FnOnce(&mut Self) -> Result<Rc<RefCell<T>>>,
     ) -> Result<Rc<RefCell<T>>> {
-        if let Some(operator) = self.find::<Rc<RefCell<T>>>(&Part::Node(junction.0)) {
+        if let Some(operator) = self.parts.find::<Rc<RefCell<T>>>(&Part::Node(junction.0)) {
             return Ok(operator.clone());
         }
         let operator = build(self)?;
-        self.built.insert(Part::Node(junction.0), Box::new(operator.clone()));
+        self.parts.0.insert(Part::Node(junction.0), Box::new(operator.clone()));
         Ok(operator)
     }
 
@@ -128,12 +141,8 @@ impl<'a> Assembly<'a> {
     }
 
     /// The driven operators, in graph order.
-    pub(crate) fn finish(mut self) -> Vec<Rc<RefCell<dyn Lifecycle>>> {
+    pub(crate) fn finish(mut self) -> (Vec<Rc<RefCell<dyn Lifecycle>>>, Parts) {
         self.lifecycles.sort_by_key(|(node, _)| *node);
-        self.lifecycles.into_iter().map(|(_, operator)| operator).collect()
-    }
-
-    fn find<T: 'static>(&self, part: &Part) -> Option<&T> {
-        self.built.get(part).map(|built| built.downcast_ref().expect("a part is reached through one typed handle"))
+        (self.lifecycles.into_iter().map(|(_, operator)| operator).collect(), self.parts)
     }
 }

@@ -7,7 +7,7 @@ mod shape;
 mod split;
 
 pub use self::assembly::Assembly;
-pub(crate) use self::assembly::{Junction, Lifecycle, Reader, StoreHandle};
+pub(crate) use self::assembly::{Junction, Lifecycle, Parts, Reader, StoreHandle};
 pub(crate) use self::edge::{Edge, Outlet, Push, edge};
 pub(crate) use self::graph::{Blueprint, Graph};
 pub(crate) use self::shape::*;

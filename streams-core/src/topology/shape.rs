@@ -69,6 +69,10 @@ impl Shape {
         &self.topics[id.0]
     }
 
+    pub fn is_repartition(&self, name: &str) -> bool {
+        self.topics.iter().any(|topic| topic.role == TopicRole::Repartition && *topic.name == *name)
+    }
+
     pub fn store(&self, id: StoreId) -> &StoreSpec {
         &self.stores[id.0]
     }

@@ -63,7 +63,7 @@ struct Running<P: Processor> {
 
 impl<P: Processor> Running<P> {
     fn process(&mut self, record: Record<P::KeyIn, P::ValueIn>) -> Result<()> {
-        (self.cx.timestamp, self.cx.headers) = (record.timestamp, record.headers.clone());
+        self.cx.begin(record.timestamp, record.headers.clone());
         self.processor.process(record, &mut self.cx)
     }
 

@@ -1,0 +1,147 @@
+//! A whole application on the embedded broker, in virtual time: the engine of `local` and of the test driver.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use super::tap::Tap;
+use super::{Process, Written};
+use crate::broker::Edge;
+use crate::broker::embedded::Embedded;
+use crate::error::Result;
+use crate::record::{Partition, RawRecord, TaskId, partition_for};
+use crate::store::Disk;
+use crate::task::{Services, Task};
+use crate::time::{Now, Timestamp};
+use crate::topology::{Blueprint, TopicRole};
+
+/// Records that have been processed or shown are deleted after this many inputs, or this many bytes of them.
+const TRIM_RECORDS: usize = 1024;
+const TRIM_BYTES: usize = 1 << 20;
+
+pub(crate) struct Local {
+    process: Process,
+    services: Services,
+    broker: Embedded,
+    written: Receiver<Written>,
+    partitions: i32,
+    now: Now,
+    keyless_turn: i32,
+    untrimmed: (usize, usize),
+    /// Why the application has stopped.
+    ended: Option<String>,
+}
+
+impl Local {
+    /// Creates each declared topic with `partitions`, and starts the application at the wall-clock time `wall`.
+    pub fn start(blueprint: Arc<Blueprint>, partitions: i32, wall: Timestamp, verify: bool) -> Result<Self> {
+        let (broker, shape) = (Embedded::new(), blueprint.shape.clone());
+        broker.auto_create_topics(partitions);
+        broker.keep_no_tombstones();
+        for topic in shape.topics.iter().filter(|topic| topic.role != TopicRole::Repartition) {
+            broker.create_topic(&topic.name, partitions);
+        }
+        let disk = Arc::new(Disk::temporary(&blueprint.settings, &shape.stores)?);
+        let (committed, written) = channel();
+        let prefix = format!("{}-", blueprint.settings.application_id);
+        let shows = Arc::new(move |name: &str| match shape.topics.iter().find(|topic| *topic.name == *name) {
+            Some(topic) => topic.role != TopicRole::Repartition,
+            None => !(name.starts_with(&prefix) && (name.ends_with("-changelog") || name.ends_with("-control"))),
+        });
+        let tap = Tap { broker: broker.connect(&blueprint.settings), shows, committed };
+        let services = Services { blueprint, broker: Arc::new(tap), disk, verify };
+        let (process, now) = (Process::start(&services)?, Now { wall, uptime: Duration::ZERO });
+        let mut local = Self { process, services, broker, written, partitions, now, keyless_turn: 0, untrimmed: (0, 0), ended: None };
+        local.settle()?;
+        Ok(local)
+    }
+
+    pub fn blueprint(&self) -> &Blueprint {
+        &self.services.blueprint
+    }
+
+    pub fn wall(&self) -> Timestamp {
+        self.now.wall
+    }
+
+    /// Writes to a declared topic, as Java's producer would; records without a key take turns.
+    /// Nothing is processed before [`Local::settle`].
+    pub fn append(&mut self, topic: &Arc<str>, record: &RawRecord<'_>) {
+        let partition = match record.key {
+            Some(key) => partition_for(key, self.partitions),
+            None => std::mem::replace(&mut self.keyless_turn, 0),
+        };
+        if record.key.is_none() {
+            self.keyless_turn = (partition + 1) % self.partitions;
+        }
+        self.broker.append(&Partition::new(topic.clone(), partition), record);
+        self.untrimmed = (self.untrimmed.0 + 1, self.untrimmed.1 + record.value.map_or(0, <[u8]>::len));
+    }
+
+    /// Moves the clocks on, in one jump, to the wall-clock time `wall`. An earlier time changes nothing.
+    pub fn advance_to(&mut self, wall: Timestamp) {
+        self.now = Now { wall: wall.max(self.now.wall), uptime: self.now.uptime.saturating_add(wall.since(self.now.wall)) };
+        self.broker.advance_to(self.now.uptime);
+    }
+
+    /// Runs until everything written so far is processed and committed.
+    pub fn settle(&mut self) -> Result<()> {
+        if let Some(outcome) = self.run() {
+            self.ended = Some(outcome.map_or_else(|error| error.to_string(), |()| "the application has stopped".into()));
+        }
+        if let Some(why) = &self.ended {
+            return Err(why.as_str().into());
+        }
+        if self.untrimmed.0 >= TRIM_RECORDS || self.untrimmed.1 >= TRIM_BYTES {
+            self.trim()?;
+        }
+        Ok(())
+    }
+
+    /// The output committed since the last call.
+    pub fn written(&self) -> impl Iterator<Item = Written> + '_ {
+        self.written.try_iter()
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = (&TaskId, &Task)> {
+        self.process.workers.iter().flat_map(|worker| worker.tasks())
+    }
+
+    /// Stops cleanly, so that processors close.
+    pub fn stop(&mut self) -> Result<()> {
+        self.process.stop();
+        self.ended.get_or_insert_with(|| "the application has stopped".into());
+        self.run().unwrap_or(Ok(()))
+    }
+
+    /// Stops, and starts again on an empty disk, so that all state comes from the changelogs.
+    pub fn restart(&mut self) -> Result<()> {
+        self.stop()?;
+        let blueprint = &self.services.blueprint;
+        self.services.disk = Arc::new(Disk::temporary(&blueprint.settings, &blueprint.shape.stores)?);
+        (self.process, self.ended) = (Process::start(&self.services)?, None);
+        self.settle()
+    }
+
+    fn run(&mut self) -> Option<Result<()>> {
+        while let Some(part) = (0..self.process.parts()).find(|part| self.process.is_due(*part, self.now)) {
+            self.process.step(part, self.now);
+        }
+        self.process.outcome()
+    }
+
+    fn trim(&mut self) -> Result<()> {
+        self.untrimmed = (0, 0);
+        let stores = &self.services.blueprint.shape.stores;
+        let is_kept = |name: &Arc<str>| {
+            name.ends_with("-control") || stores.iter().any(|store| store.changelog.as_ref() == Some(name))
+        };
+        let topics = self.broker.topics().into_iter().filter(|(name, _)| !is_kept(name));
+        let partitions: Vec<_> =
+            topics.flat_map(|(name, count)| (0..count).map(move |number| Partition::new(name.clone(), number))).collect();
+        let admin = self.services.broker.admin();
+        let ends = admin.offsets(&partitions, Edge::End)?;
+        admin.purge(&Vec::from_iter(partitions.into_iter().zip(ends)));
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! Steps the state machines: on threads against the clock, or all on one thread in virtual time.
+
+mod local;
+mod process;
+mod tap;
+mod threads;
+mod watchdog;
+
+pub(crate) use self::local::Local;
+pub(crate) use self::process::Process;
+pub(crate) use self::tap::Written;
+pub(crate) use self::threads::Running;

@@ -1,0 +1,249 @@
+//! A task that is processing.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::inputs::{Input, Turn, next_turn};
+use super::progress::Progress;
+use super::{Claim, Fault, Replica, Services, Transaction, catch_panic, replica};
+use crate::broker::{Committed, Fetch};
+use crate::component::Scope;
+use crate::config::Guarantee;
+use crate::error::{Error, Result};
+use crate::record::{Partition, TaskId};
+use crate::store::Shard;
+use crate::time::{Clock, Now, Timestamp, Wake};
+use crate::topology::{Assembly, Lifecycle, Parts, StoreId};
+
+/// How a task's slice ended, from the least to the most urgent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pace {
+    /// It has processed everything that the broker has for it.
+    Dry,
+    /// A record waits for a transaction on another input to end.
+    Blocked,
+    /// The broker has more, which has not arrived yet.
+    Starved,
+    /// There is more work at hand.
+    Busy,
+}
+
+pub(crate) struct Task {
+    id: TaskId,
+    services: Services,
+    scope: Rc<Scope>,
+    inputs: Vec<Input>,
+    operators: Vec<Rc<RefCell<dyn Lifecycle>>>,
+    pub parts: Parts,
+    shards: BTreeMap<StoreId, Shard>,
+    /// The offsets that the task's memory corresponds to.
+    claim: Claim,
+    /// The inputs' positions at the last commit, or at the start.
+    settled: Vec<i64>,
+    /// Whether there is something to commit.
+    touched: bool,
+    /// Whether expired entries may be left to sweep.
+    sweeping: bool,
+    /// The stores whose changelogs the commit in progress writes.
+    logged: Vec<StoreId>,
+}
+
+impl Task {
+    /// Builds the operators on restored state. [`Task::start`] must follow.
+    pub fn open(
+        id: TaskId,
+        services: &Services,
+        claim: Claim,
+        replica: Replica,
+        fetch: &mut dyn Fetch,
+        now: Now,
+    ) -> Result<Self, Fault> {
+        let mut shards = replica.into_shards(now)?;
+        refuse_state_without_offsets(services, &claim, &shards)?;
+        let starts = claim.starts(services)?;
+        let topics = claim.partitions.iter().map(|partition| partition.topic.clone()).collect();
+        let scope = Rc::new(Scope::new(id.partition, topics, services.verify));
+        scope.wall.set(now.wall);
+        scope.time.record.set(now.wall);
+        claim.resume_clocks(&scope)?;
+
+        let mut assembly = Assembly::new(scope.clone(), &mut shards);
+        let mut inputs = Vec::new();
+        for (partition, start) in claim.partitions.iter().zip(&starts) {
+            let readers = catch_panic(|| services.blueprint.readers(&partition.topic, &mut assembly))??;
+            inputs.push(Input::new(partition.clone(), fetch.open(partition, start.offset)?, readers));
+        }
+        let (operators, parts) = assembly.finish();
+        let settled = starts.iter().map(|start| start.offset).collect();
+        let touched = starts.iter().any(|start| start.chosen);
+        let services = services.clone();
+        Ok(Self { id, services, scope, inputs, operators, parts, shards, claim, settled, touched, sweeping: true, logged: vec![] })
+    }
+
+    pub fn start(&mut self, out: &mut Transaction) -> Result<(), Fault> {
+        let (sent, restored) = (out.sent, self.scope.restored_deadlines.borrow().clone());
+        self.guarded(|task| Ok(task.operators.iter().rev().try_for_each(|operator| operator.borrow_mut().start(out))?))?;
+        // A new wall-clock deadline is committed too, or frequent restarts would put it off for ever.
+        let new_deadlines = *self.scope.wall_deadlines.borrow() != restored;
+        self.touched |= out.sent != sent || new_deadlines || self.shards.values().any(Shard::is_dirty);
+        Ok(())
+    }
+
+    /// Processes records until `budget` is spent.
+    pub fn process(&mut self, out: &mut Transaction, now: Now, budget: &mut usize) -> Result<Pace, Fault> {
+        self.scope.wall.set(now.wall);
+        let before = *budget;
+        let pace = self.guarded(|task| task.run(out, budget));
+        self.touched |= self.inputs.iter().map(Input::position).ne(self.settled.iter().copied());
+        let pace = pace?;
+        if self.sweeping || *budget != before {
+            self.sweeping = false;
+            for shard in self.shards.values_mut() {
+                self.sweeping |= shard.expire()?;
+                self.touched |= shard.is_dirty();
+            }
+        }
+        Ok(if self.sweeping { Pace::Busy } else { pace })
+    }
+
+    fn run(&mut self, out: &mut Transaction, budget: &mut usize) -> Result<Pace, Fault> {
+        let broker = self.services.broker.clone();
+        let admin = broker.admin();
+        let mut unfinished = self.scope.is_due(Clock::Wall) && self.wake(Clock::Wall, out)?;
+        loop {
+            // Before the budget is checked, so that no commit comes between a record and the schedules that it sets off.
+            unfinished = unfinished || self.scope.is_due(Clock::Stream) && self.wake(Clock::Stream, out)?;
+            if unfinished || *budget == 0 {
+                *budget = 0;
+                return Ok(Pace::Busy);
+            }
+            let Turn::Of(index) = next_turn(&mut self.inputs, &self.scope, admin)? else { break };
+            self.inputs[index].release(index, &self.scope, out)?;
+            *budget -= 1;
+        }
+        Ok(if self.inputs.iter().any(Input::is_behind) {
+            Pace::Starved
+        } else if self.inputs.iter().any(Input::has_head) {
+            Pace::Blocked
+        } else {
+            Pace::Dry
+        })
+    }
+
+    /// Wakes the operators, and says whether one of them has work left for another slice.
+    fn wake(&mut self, clock: Clock, out: &mut Transaction) -> Result<bool> {
+        self.touched = true;
+        self.scope.alarm(clock).set(Timestamp::MAX);
+        self.operators.iter().try_for_each(|operator| operator.borrow_mut().wake(clock, out))?;
+        Ok(self.scope.is_due(clock))
+    }
+
+    /// Runs users' code, and says where an error or a panic in it happened.
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
+        match catch_panic(|| work(self)).unwrap_or_else(|panic| Err(panic.into())) {
+            Err(Fault::Fatal(error)) => Err(Fault::Fatal(match self.scope.origin() {
+                Some(origin) => error.context(format_args!("bad record at {origin}")),
+                None => error.context(format_args!("task {} failed", self.id)),
+            })),
+            other => other,
+        }
+    }
+
+    /// When the next wall-clock schedule is due.
+    pub fn next_alarm(&self, now: Now) -> Wake {
+        Wake::At(now.uptime.saturating_add(self.scope.alarm(Clock::Wall).get().since(now.wall)))
+    }
+
+    pub fn is_touched(&self) -> bool {
+        self.touched
+    }
+
+    pub fn claim(&self) -> &Claim {
+        &self.claim
+    }
+
+    pub fn offsets(&self) -> i64 {
+        self.shards.values().map(Shard::offset).sum()
+    }
+
+    /// Sends all that is held in memory downstream and to the changelogs. Returns the changelogs written.
+    pub fn flush(&mut self, out: &mut Transaction) -> Result<Vec<Partition>, Fault> {
+        self.guarded(|task| {
+            task.operators.iter().try_for_each(|operator| operator.borrow_mut().flush(out))?;
+            let mut written = Vec::new();
+            for (store, shard) in task.shards.iter_mut().filter(|(_, shard)| shard.is_dirty()) {
+                let spec = task.services.blueprint.shape.store(*store);
+                let flushed = match &spec.changelog {
+                    Some(topic) => {
+                        let changelog = Partition::new(topic.clone(), task.id.partition);
+                        let flushed = shard.flush(&mut out.changelog(&changelog));
+                        task.logged.push(*store);
+                        written.push(changelog);
+                        flushed
+                    }
+                    None => shard.flush(&mut |_| Ok(())),
+                };
+                flushed.map_err(|error| error.context(format_args!("cannot save the store `{}`", spec.name)))?;
+            }
+            Ok(written)
+        })
+    }
+
+    /// The offsets to commit. The task counts them as its own at once: if the commit fails, it is dropped.
+    pub fn stamp(&mut self, stamp: String) -> Result<Vec<(Partition, Committed)>> {
+        let deadlines = self.scope.wall_deadlines.borrow().clone();
+        let metadata = Progress::new(stamp, self.scope.now(Clock::Stream), deadlines).encode()?;
+        self.settled = self.inputs.iter().map(Input::position).collect();
+        let committed = self.settled.iter().map(|&offset| Committed { offset, metadata: metadata.clone() });
+        self.claim.committed = committed.clone().map(Some).collect();
+        Ok(self.inputs.iter().map(|input| input.partition.clone()).zip(committed).collect())
+    }
+
+    /// The commit has succeeded. `ends` yields the end of each changelog that [`Task::flush`] returned.
+    pub fn committed(&mut self, ends: &mut impl Iterator<Item = i64>, now: Now) -> Result<()> {
+        self.touched = false;
+        let logged = std::mem::take(&mut self.logged);
+        for (store, shard) in &mut self.shards {
+            shard.committed(logged.contains(store).then(|| ends.next()).flatten(), now)?;
+            if self.services.verify {
+                // The cache would otherwise hide a lossy codec until the first restore.
+                shard.forget_decoded()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Only while nothing is uncommitted.
+    pub fn maintain(&mut self, now: Now) -> Result<Wake> {
+        replica::maintain(&mut self.shards, now)
+    }
+
+    /// Checkpoints the state. Only while nothing is uncommitted.
+    pub fn close(mut self, now: Now) -> Result<()> {
+        // The operators go last, so that what a processor writes as it closes cannot reach the checkpoint.
+        std::mem::take(&mut self.shards).into_values().try_for_each(|shard| shard.close(now))
+    }
+}
+
+/// Reading the inputs again from their start would count everything twice.
+fn refuse_state_without_offsets(services: &Services, claim: &Claim, shards: &BTreeMap<StoreId, Shard>) -> Result<(), Fault> {
+    let blueprint = &services.blueprint;
+    // At least once, a crash before the first commit leaves just this.
+    if blueprint.settings.guarantee == Guarantee::AtLeastOnce || claim.committed.iter().any(Option::is_some) {
+        return Ok(());
+    }
+    for (store, shard) in shards {
+        let spec = blueprint.shape.store(*store);
+        if spec.changelog.is_some() && !shard.is_empty()? {
+            claim.confirm(services)?;
+            return Err(Fault::Fatal(Error::from(format!(
+                "the store `{}` has state, but {} has no committed offset: the group's offsets were deleted or have \
+                 expired. Set them with Kafka's `kafka-consumer-groups --reset-offsets` to keep the state, or start \
+                 afresh under a new `application.id`",
+                spec.name, claim.partitions[0]
+            ))));
+        }
+    }
+    Ok(())
+}

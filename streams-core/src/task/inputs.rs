@@ -1,0 +1,112 @@
+//! A task's inputs, and whose turn it is.
+//!
+//! The earliest head record goes first. An input without a head is awaited until it has been read up to an end
+//! that was looked up after the chosen record was committed. So the order does not depend on how fetches arrive.
+
+use super::Fault;
+use crate::broker::{Admin, Edge, Feed};
+use crate::component::{Outbox, Scope};
+use crate::error::Result;
+use crate::record::{Origin, Partition};
+use crate::time::Timestamp;
+use crate::topology::Reader;
+
+pub(super) struct Input {
+    pub partition: Partition,
+    feed: Box<dyn Feed>,
+    readers: Vec<Box<dyn Reader>>,
+    /// The offset and time of the record that the readers hold.
+    head: Option<(i64, Timestamp)>,
+    /// Records below this offset were committed before each input's `known_end` was looked up.
+    covered: i64,
+    known_end: i64,
+}
+
+pub(super) enum Turn {
+    Of(usize),
+    /// Nothing can go until the broker sends more.
+    Nobody,
+}
+
+impl Input {
+    pub fn new(partition: Partition, feed: Box<dyn Feed>, readers: Vec<Box<dyn Reader>>) -> Self {
+        Self { partition, feed, readers, head: None, covered: 0, known_end: 0 }
+    }
+
+    /// The offset of the first record that has not been processed.
+    pub fn position(&self) -> i64 {
+        self.head.map_or_else(|| self.feed.position(), |(offset, _)| offset)
+    }
+
+    /// Whether the broker has more for an input that is holding the task up.
+    pub fn is_behind(&self) -> bool {
+        self.head.is_none() && !self.feed.is_drained()
+    }
+
+    pub fn has_head(&self) -> bool {
+        self.head.is_some()
+    }
+
+    /// Sends the head record down the graph.
+    pub fn release(&mut self, index: usize, scope: &Scope, out: &mut dyn Outbox) -> Result<()> {
+        let Some((offset, time)) = self.head.take() else { return Ok(()) };
+        scope.reading.set(Some((index, offset)));
+        scope.time.record.set(time);
+        scope.time.stream.update(|stream| stream.max(time));
+        for reader in &mut self.readers {
+            reader.release(out)?;
+        }
+        scope.reading.set(None);
+        Ok(())
+    }
+
+    fn load(&mut self, index: usize, scope: &Scope) -> Result<(), Fault> {
+        let Some((offset, record)) = self.feed.next()? else { return Ok(()) };
+        scope.reading.set(Some((index, offset)));
+        let time = self.readers.iter_mut().try_fold(record.timestamp, |_, reader| reader.load(&record));
+        scope.reading.set(None);
+        // Even an unreadable record becomes the head, so that the commit stops before it.
+        self.head = Some((offset, *time.as_ref().unwrap_or(&Timestamp::MAX)));
+        time.map(drop).map_err(|error| {
+            let origin = Origin { topic: &self.partition.topic, partition: self.partition.number, offset };
+            Fault::Unreadable(error.context(format_args!("bad record at {origin}")))
+        })
+    }
+}
+
+pub(super) fn next_turn(inputs: &mut [Input], scope: &Scope, admin: &dyn Admin) -> Result<Turn, Fault> {
+    let (mut earliest, mut all_have_heads) = (None, true);
+    for (index, input) in inputs.iter_mut().enumerate() {
+        if input.head.is_none() {
+            input.load(index, scope)?;
+        }
+        match input.head {
+            Some((offset, time)) if earliest.is_none_or(|(_, _, best)| time < best) => {
+                earliest = Some((index, offset, time));
+            }
+            Some(_) => {}
+            None => all_have_heads = false,
+        }
+    }
+    let Some((index, offset, _)) = earliest else { return Ok(Turn::Nobody) };
+    if all_have_heads {
+        return Ok(Turn::Of(index));
+    }
+    if offset >= inputs[index].covered {
+        look_up_ends(inputs, admin)?;
+    }
+    let awaited = inputs.iter().any(|input| input.head.is_none() && input.feed.position() < input.known_end);
+    Ok(if awaited { Turn::Nobody } else { Turn::Of(index) })
+}
+
+/// The ends count open transactions, whose markers reach their partitions one at a time.
+fn look_up_ends(inputs: &mut [Input], admin: &dyn Admin) -> Result<(), Fault> {
+    let partitions: Vec<_> = inputs.iter().map(|input| input.partition.clone()).collect();
+    let stable = admin.offsets(&partitions, Edge::Stable)?;
+    let ends = admin.offsets(&partitions, Edge::End)?;
+    for ((input, stable), end) in inputs.iter_mut().zip(stable).zip(ends) {
+        input.covered = input.head.map_or(stable, |(offset, _)| stable.max(offset + 1));
+        input.known_end = end;
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! A worker's writer, with the choice of partitions.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use crate::broker::{BrokerError, BrokerResult, Committed, Destination, Membership, Write};
+use crate::component::{Outbox, Target};
+use crate::error::Result;
+use crate::record::{Partition, RawRecord, partition_for};
+use crate::topology::Shape;
+
+/// Everything that a worker's tasks write, from one commit to the next.
+pub(crate) struct Transaction {
+    writer: Box<dyn Write>,
+    shape: Arc<Shape>,
+    /// By `TopicId`, so that the common case needs no hashing.
+    listed: Vec<Option<Destination>>,
+    named: HashMap<String, Destination>,
+    /// A failed look-up. Like a failed delivery, it is kept here, and nothing can commit after it.
+    failure: Option<BrokerError>,
+    /// Records without a key share one partition for each commit, which makes for large batches.
+    keyless_turn: i32,
+    /// How many records have been sent.
+    pub sent: u64,
+}
+
+impl Transaction {
+    pub fn new(writer: Box<dyn Write>, shape: Arc<Shape>, worker: usize) -> Self {
+        let (listed, keyless_turn) = (vec![None; shape.topics.len()], worker as i32);
+        Self { writer, shape, listed, named: HashMap::new(), failure: None, keyless_turn, sent: 0 }
+    }
+
+    /// Looks each topic up again when it is next written, since it may have gained partitions.
+    pub fn forget_topics(&mut self) {
+        self.listed.fill(None);
+        self.named.clear();
+    }
+
+    /// Returns a way to write to one partition of a changelog.
+    pub fn changelog<'a>(&'a mut self, partition: &'a Partition) -> impl FnMut(&RawRecord<'_>) -> Result<()> + 'a {
+        let mut destination = None;
+        move |record| {
+            if destination.is_none() {
+                destination = self.named(&partition.topic)?;
+            }
+            let Some(destination) = destination else { return Ok(()) };
+            self.sent += 1;
+            Ok(self.writer.send(destination, partition.number, record)?)
+        }
+    }
+
+    pub fn poll(&mut self) -> BrokerResult<()> {
+        self.failure.clone().map_or_else(|| self.writer.poll(), Err)
+    }
+
+    pub fn flush(&mut self) -> BrokerResult<()> {
+        self.failure.clone().map_or_else(|| self.writer.flush(), Err)
+    }
+
+    pub fn send_offsets(&mut self, offsets: &[(Partition, Committed)], member: &Membership) -> BrokerResult<()> {
+        self.writer.send_offsets(offsets, member)
+    }
+
+    pub fn commit(&mut self) -> BrokerResult<()> {
+        self.keyless_turn = (self.keyless_turn + 1) % i32::MAX;
+        self.writer.commit()
+    }
+
+    pub fn abort(self) {
+        self.writer.abort();
+    }
+
+    fn named(&mut self, topic: &str) -> Result<Option<Destination>> {
+        if let Some(destination) = self.named.get(topic) {
+            return Ok(Some(*destination));
+        }
+        let destination = self.open(topic)?;
+        self.named.extend(destination.map(|destination| (topic.to_owned(), destination)));
+        Ok(destination)
+    }
+
+    /// `None` once the transaction has failed.
+    #[cold]
+    fn open(&mut self, topic: &str) -> Result<Option<Destination>> {
+        if self.failure.is_none() {
+            match self.writer.open(topic) {
+                Ok(destination) => return Ok(Some(destination)),
+                Err(error @ BrokerError::Fatal(_)) => return Err(error.into()),
+                Err(error) => self.failure = Some(error),
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Outbox for Transaction {
+    fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
+        let destination = match to {
+            Target::Topic(topic) | Target::PlacedBy(topic, _) => {
+                if self.listed[topic.0].is_none() {
+                    self.listed[topic.0] = self.open(&self.shape.topic(topic).name.clone())?;
+                }
+                self.listed[topic.0]
+            }
+            Target::Named(topic) => self.named(topic)?,
+        };
+        let Some(destination) = destination else { return Ok(()) };
+        let partition = match (to, record.key) {
+            (Target::PlacedBy(_, key), _) | (_, Some(key)) => partition_for(key, destination.partitions),
+            (_, None) => self.keyless_turn % destination.partitions,
+        };
+        self.sent += 1;
+        let sent = if record.timestamp.0 < 0 {
+            Err(format!("its timestamp, {}, is negative", record.timestamp.0))
+        } else {
+            self.writer.send(destination, partition, record).map_err(|rejected| rejected.0)
+        };
+        sent.map_err(|cause| {
+            let topic = match to {
+                Target::Topic(topic) | Target::PlacedBy(topic, _) => &self.shape.topic(topic).name,
+                Target::Named(topic) => topic,
+            };
+            format!("cannot write a record to `{topic}`: {cause}").into()
+        })
+    }
+}

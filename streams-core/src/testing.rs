@@ -1,0 +1,173 @@
+//! Testing a topology without a broker.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::app::{self, Topology};
+use crate::component::{Encoder, Output};
+use crate::config::Config;
+use crate::dsl::Input;
+use crate::dsl::wiring::{Port, StateStore, Topic};
+use crate::codec::{Data, Key};
+use crate::error::Result;
+use crate::record::Record;
+use crate::runtime::{Local, Written};
+use crate::store::KeyValueStore;
+use crate::time::Timestamp;
+use crate::topology::{StoreId, TopicRole};
+
+const PARTITIONS: i32 = 3;
+/// 2020-01-01, at midnight UTC.
+const START: Timestamp = Timestamp(1_577_836_800_000);
+
+/// Runs the production runtime on an embedded broker, with three partitions to a topic, virtual time and the real
+/// codecs. Each input is processed and committed before `send` returns, and a bad record is that call's error.
+///
+/// It also checks what production cannot afford to: that each `keeps_key` is true, and that stored values survive
+/// their codec.
+pub struct TestDriver<A> {
+    local: Local,
+    /// Output that has not been taken, by topic.
+    unread: BTreeMap<Arc<str>, Vec<Written>>,
+    batching: bool,
+    application: PhantomData<A>,
+}
+
+impl<A: Topology> TestDriver<A> {
+    /// Starts the application with its default settings. The clock starts at 2020-01-01T00:00:00Z.
+    pub fn new() -> Result<Self> {
+        Self::with(Config::default(), |_| {})
+    }
+
+    /// Starts it with settings. `adjust` runs before `build`: the place to swap a client for a fake.
+    pub fn with(config: Config, adjust: impl FnOnce(&mut A)) -> Result<Self> {
+        let blueprint = app::build(config.set("num.stream.threads", 1), adjust)?;
+        let local = Local::start(blueprint, PARTITIONS, START, true)?;
+        Ok(Self { local, unread: BTreeMap::new(), batching: false, application: PhantomData })
+    }
+
+    /// Sends a record, stamped with the clock's time. A plain value can stand for `Some(value)`.
+    /// Records with a null key go to each partition in turn.
+    pub fn send<K, V>(&mut self, topic: Topic<A, Input<K, V>>, key: impl Into<K>, value: impl Into<V>) -> Result<()> {
+        self.send_at(topic, key, value, self.now())
+    }
+
+    /// Sends a record with a timestamp of its own. The clock does not move.
+    pub fn send_at<K, V>(
+        &mut self,
+        topic: Topic<A, Input<K, V>>,
+        key: impl Into<K>,
+        value: impl Into<V>,
+        timestamp: Timestamp,
+    ) -> Result<()> {
+        self.send_record(topic, Record::new(key.into(), value.into(), timestamp))
+    }
+
+    /// Sends a record with its timestamp and headers.
+    pub fn send_record<K, V>(&mut self, topic: Topic<A, Input<K, V>>, record: Record<K, V>) -> Result<()> {
+        let name = self.name_of(topic);
+        self.local.append(&name, &Encoder::default().encode(topic.key, topic.value, record)?);
+        self.settle()
+    }
+
+    /// Sends bytes as they are, for the topic's codecs to read. `None` is null.
+    pub fn send_bytes<K, V>(&mut self, topic: Topic<A, Input<K, V>>, key: Option<&[u8]>, value: Option<&[u8]>) -> Result<()> {
+        self.local.append(&self.name_of(topic), &Record::new(key, value, self.now()));
+        self.settle()
+    }
+
+    /// Processes everything that `sends` sends as one backlog, with one commit at its end.
+    pub fn batch(&mut self, sends: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let outer = std::mem::replace(&mut self.batching, true);
+        let sent = sends(self);
+        self.batching = outer;
+        sent.and_then(|()| self.settle())
+    }
+
+    /// The keys and values written to a topic since the last take, in the order written.
+    pub fn take<K, V>(&mut self, topic: Topic<A, Output<K, V>>) -> Result<Vec<(K, V)>> {
+        Ok(self.take_records(topic)?.into_iter().map(|record| (record.key, record.value)).collect())
+    }
+
+    /// Like [`take`](Self::take), with timestamps and headers.
+    pub fn take_records<K, V>(&mut self, topic: Topic<A, Output<K, V>>) -> Result<Vec<Record<K, V>>> {
+        self.take_chosen(topic, &self.name_of(topic))
+    }
+
+    /// Like [`take_records`](Self::take_records), for a topic that `to_chosen(fallback, ..)` named.
+    pub fn take_chosen<K, V>(&mut self, fallback: Topic<A, Output<K, V>>, name: &str) -> Result<Vec<Record<K, V>>> {
+        for written in self.local.written() {
+            self.unread.entry(written.partition.topic.clone()).or_default().push(written);
+        }
+        let decode = |Written { record: Record { key, value, timestamp, headers }, .. }| {
+            let (key, value) = (fallback.key.decode(key.as_deref())?, fallback.value.decode(value.as_deref())?);
+            Ok(Record { key, value, timestamp, headers })
+        };
+        self.unread.remove(name).unwrap_or_default().into_iter().map(decode).collect()
+    }
+
+    /// The virtual clock's time.
+    pub fn now(&self) -> Timestamp {
+        self.local.wall()
+    }
+
+    /// Moves the clock on in one jump, and runs the wall-clock schedules that are due.
+    pub fn advance(&mut self, by: Duration) -> Result<()> {
+        self.local.advance_to(self.now() + by);
+        self.settle()
+    }
+
+    /// Stops the application, and starts it again on an empty disk: only what is in Kafka survives.
+    pub fn restart(&mut self) -> Result<()> {
+        self.local.restart()
+    }
+
+    /// A key's value in a `#[state_store]`. It is an error if several partitions hold the key.
+    pub fn get<S>(&self, key: impl Into<S::Key>) -> Result<Option<S::Value>>
+    where
+        S: KeyValueState,
+    {
+        let stores = &self.local.blueprint().shape.stores;
+        let unused = || format!("the topology does not use the store `{}`", S::NAME);
+        let store = StoreId(stores.iter().position(|store| *store.name == *S::NAME).ok_or_else(unused)?);
+        let (key, mut values) = (key.into(), Vec::new());
+        for store in self.local.tasks().filter_map(|(_, task)| task.parts.store::<S::Key, S::Value>(store)) {
+            values.extend(store.get(&key)?);
+        }
+        if values.len() > 1 {
+            return Err(format!("{} partitions of `{}` hold that key, each with its own value", values.len(), S::NAME).into());
+        }
+        Ok(values.pop())
+    }
+
+    /// A `#[metric]` counter's total, by `<apply name>.<field>`, or by `<field>` for the topology's own.
+    pub fn counter(&self, name: &str) -> Option<u64> {
+        self.local.blueprint().metrics.counter(name)
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        if self.batching { Ok(()) } else { self.local.settle() }
+    }
+
+    fn name_of<P: Port>(&self, topic: Topic<A, P>) -> Arc<str> {
+        let field = topic.field;
+        let is_field = |role| role == TopicRole::Input { field } || role == TopicRole::Output { field };
+        let declared = self.local.blueprint().shape.topics.iter().find(|declared| is_field(declared.role));
+        declared.expect("each topic constant names a field of its topology").name.clone()
+    }
+}
+
+/// A `#[state_store]` that wraps a [`KeyValueStore`].
+pub trait KeyValueState: StateStore<Inner = KeyValueStore<Self::Key, Self::Value>> {
+    /// The store's key.
+    type Key: Key;
+    /// The store's value.
+    type Value: Data;
+}
+
+impl<K: Key, V: Data, S: StateStore<Inner = KeyValueStore<K, V>>> KeyValueState for S {
+    type Key = K;
+    type Value = V;
+}

@@ -1,0 +1,185 @@
+//! A worker: a state machine that owns some tasks, the clients that feed them, and their transaction.
+//!
+//! There is one recovery path. After an abort, a fenced writer or an unknown outcome, the worker drops its tasks
+//! and its writer, and reopens them from what is committed, as after a crash.
+
+mod clients;
+mod commit;
+mod processing;
+mod purge;
+mod takeover;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::task::Waker;
+use std::time::Duration;
+
+use tracing::warn;
+
+use self::clients::Clients;
+use self::commit::Commits;
+use self::processing::Slices;
+use self::purge::Purge;
+use self::takeover::Takeover;
+use crate::cluster::{Assignment, Notice, Order, Warmth};
+use crate::error::{Error, Result};
+use crate::record::TaskId;
+use crate::task::{Fault, Services, Task};
+use crate::time::{Now, Wake, millis, secs};
+
+/// An idle worker still looks at its clients this often.
+const LONGEST_SLEEP: Duration = secs(1);
+const FIRST_BACKOFF: Duration = millis(20);
+
+pub(crate) struct Worker {
+    index: usize,
+    services: Services,
+    orders: VecDeque<Order>,
+    notices: Vec<Notice>,
+    /// `None` while holding.
+    assignment: Option<Assignment>,
+    tasks: BTreeMap<TaskId, Task>,
+    takeover: Takeover,
+    /// After the tasks and replicas, whose feeds must be dropped first.
+    clients: Clients,
+    slices: Slices,
+    commits: Commits,
+    purge: Purge,
+    /// After a recovery, it waits until then, and each time twice as long until a commit succeeds.
+    resume_at: Duration,
+    backoff: Duration,
+    /// The unreadable record that it stops for, once the work before it is committed.
+    stopping_for: Option<Error>,
+    ended: bool,
+}
+
+impl Worker {
+    pub fn new(index: usize, services: Services, waker: Waker) -> Self {
+        Self {
+            index,
+            clients: Clients::new(index, services.clone(), waker),
+            services,
+            orders: VecDeque::new(),
+            notices: Vec::new(),
+            assignment: None,
+            tasks: BTreeMap::new(),
+            takeover: Takeover::default(),
+            slices: Slices::default(),
+            commits: Commits::default(),
+            purge: Purge::default(),
+            resume_at: Duration::ZERO,
+            backoff: FIRST_BACKOFF,
+            stopping_for: None,
+            ended: false,
+        }
+    }
+
+    pub fn order(&mut self, order: Order) {
+        self.orders.push_back(order);
+    }
+
+    pub fn notices(&mut self) -> impl Iterator<Item = Notice> + '_ {
+        self.notices.drain(..)
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = (&TaskId, &Task)> {
+        self.tasks.iter()
+    }
+
+    /// Does a bounded slice of work.
+    pub fn step(&mut self, now: Now) -> Wake {
+        if self.ended {
+            return Wake::Never;
+        }
+        self.slices.fit(now);
+        self.commits.note_age(now);
+        match self.advance(now) {
+            Ok(wake) => return wake,
+            Err(Fault::Recover(reason)) => self.recover(&reason, now),
+            Err(Fault::Unreadable(error)) => self.stopping_for = Some(error),
+            Err(Fault::Fatal(error)) => self.end(Err(error)),
+        }
+        Wake::Now
+    }
+
+    fn advance(&mut self, now: Now) -> Result<Wake, Fault> {
+        if self.commits.in_progress() {
+            self.continue_commit(now)?;
+        } else if self.stopping_for.is_some() || !self.orders.is_empty() {
+            self.obey(now)?;
+        } else if now.uptime < self.resume_at {
+            return Ok(Wake::At(self.resume_at));
+        } else if self.assignment.is_some() {
+            self.clients.poll()?;
+            let wake = self.take_over(now)?.min(self.process(now)?);
+            let wake = wake.min(self.purge.run(&self.services, now));
+            return Ok(wake.min(Wake::At(now.uptime + LONGEST_SLEEP)));
+        } else {
+            return Ok(Wake::At(now.uptime + LONGEST_SLEEP));
+        }
+        Ok(Wake::Now)
+    }
+
+    /// Every order waits for the open transaction to end.
+    fn obey(&mut self, now: Now) -> Result<(), Fault> {
+        if self.tasks.values().any(Task::is_touched) {
+            if let Some(Order::Hold { lost: true }) = self.orders.front() {
+                return Err(Fault::Recover("this instance has lost its place in the group".into()));
+            }
+            self.commits.begin();
+            return Ok(());
+        }
+        if let Some(error) = self.stopping_for.take() {
+            self.close_all(now)?;
+            return Err(Fault::Fatal(error));
+        }
+        match self.orders.pop_front() {
+            Some(Order::Hold { .. }) => {
+                self.assignment = None;
+                let active = self.tasks.iter().map(|(&task, open)| Warmth { task, active: true, offsets: open.offsets() });
+                let tasks = active.chain(self.takeover.warmth()).collect();
+                self.notices.push(Notice::Held { worker: self.index, tasks });
+            }
+            Some(Order::Run(assignment)) => {
+                self.accept(&assignment, now)?;
+                self.assignment = Some(assignment);
+                (self.resume_at, self.backoff) = (Duration::ZERO, FIRST_BACKOFF);
+            }
+            Some(Order::Stop) => {
+                self.purge.finish(&self.services);
+                let closed = self.close_all(now);
+                self.end(closed);
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn recover(&mut self, reason: &str, now: Now) {
+        warn!(worker = self.index, "{reason}; going back to the last commit");
+        if let Err(error) = self.commits.abandon(&self.services.blueprint.settings) {
+            return self.end(Err(error));
+        }
+        self.drop_uncommitted();
+        self.slices = Slices::default();
+        self.resume_at = now.uptime + self.backoff;
+        self.backoff = (self.backoff * 2).min(LONGEST_SLEEP);
+    }
+
+    fn drop_uncommitted(&mut self) {
+        self.clients.abort();
+        self.tasks.clear();
+        self.takeover.restart(self.assignment.as_ref());
+    }
+
+    fn close_all(&mut self, now: Now) -> Result<()> {
+        std::mem::take(&mut self.tasks).into_values().try_for_each(|task| task.close(now))?;
+        self.takeover.keep_replicas(|_| false, now)
+    }
+
+    fn end(&mut self, result: Result<()>) {
+        self.drop_uncommitted();
+        self.takeover = Takeover::default();
+        self.ended = true;
+        self.notices.push(Notice::Ended { worker: self.index, result });
+    }
+}
