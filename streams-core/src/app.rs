@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use crate::broker::kafka::Kafka;
+use crate::broker::Kafka;
 use crate::config::{Config, SettingsReader};
 use crate::dsl::GraphRef;
 use crate::dsl::wiring::{Declaration, Fields};

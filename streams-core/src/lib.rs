@@ -1,17 +1,61 @@
 //! Exactly-once stream processing for Apache Kafka.
+//!
+//! Annotate structs with [`macro@topology`], [`macro@processor`], [`macro@value_mapper`], [`macro@state_store`]
+//! and [`macro@message`], connect them with [`Stream`]'s operators, and run the result as an ordinary binary.
+//! [`TestDriver`] runs it without a broker. Most programs need only `use streams_core::prelude::*`.
 
+mod app;
 mod broker;
 mod cluster;
 pub mod codec;
+mod component;
 mod config;
+mod dsl;
 mod error;
+mod metrics;
 mod record;
+mod runtime;
 mod store;
+mod task;
+mod testing;
 mod time;
 mod topology;
+mod worker;
 
+pub use streams_macros::*;
+
+pub use crate::app::{Streams, Topology};
+pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::config::Config;
+pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
+pub use crate::dsl::{Component, Input, Stream, Supplier};
 pub use crate::error::{Error, Result, StreamsError};
+pub use crate::metrics::Counter;
 pub use crate::record::{Header, Headers, Origin, Record};
-pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan};
+pub use crate::store::KeyValueStore;
+pub use crate::testing::{KeyValueState, TestDriver};
 pub use crate::time::{Clock, Timestamp, millis, secs};
+pub use crate::topology::Shared;
+
+/// What nearly every application needs.
+pub mod prelude {
+    pub use std::process::ExitCode;
+
+    pub use streams_macros::*;
+    pub use tracing::{debug, error, info, trace, warn};
+
+    pub use crate::codec::{Data, Json, Key};
+    pub use crate::{
+        Clock, Config, Context, Counter, Error, Input, KeyValueStore, Output, Processor, Record, Result, Stream,
+        Streams, TestDriver, Timestamp, Topology, ValueMapper, millis, secs,
+    };
+}
+
+/// What generated code uses. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use serde;
+
+    pub use crate::dsl::wiring::{self, *};
+    pub use crate::topology::Assembly;
+}

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::tap::Tap;
 use super::{Process, Written};
 use crate::broker::Edge;
-use crate::broker::embedded::Embedded;
+use crate::broker::Embedded;
 use crate::error::Result;
 use crate::record::{Partition, RawRecord, TaskId, partition_for};
 use crate::store::Disk;
