@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::app::{self, Topology};
+use crate::codec::{Data, Key};
 use crate::component::{Encoder, Output};
 use crate::config::Config;
 use crate::dsl::Input;
 use crate::dsl::wiring::{Port, StateStore, Topic};
-use crate::codec::{Data, Key};
 use crate::error::Result;
 use crate::record::Record;
 use crate::runtime::{Local, Written};
@@ -73,7 +73,12 @@ impl<A: Topology> TestDriver<A> {
     }
 
     /// Sends bytes as they are, for the topic's codecs to read. `None` is null.
-    pub fn send_bytes<K, V>(&mut self, topic: Topic<A, Input<K, V>>, key: Option<&[u8]>, value: Option<&[u8]>) -> Result<()> {
+    pub fn send_bytes<K, V>(
+        &mut self,
+        topic: Topic<A, Input<K, V>>,
+        key: Option<&[u8]>,
+        value: Option<&[u8]>,
+    ) -> Result<()> {
         self.local.append(&self.name_of(topic), &Record::new(key, value, self.now()));
         self.settle()
     }
@@ -137,7 +142,9 @@ impl<A: Topology> TestDriver<A> {
             values.extend(store.get(&key)?);
         }
         if values.len() > 1 {
-            return Err(format!("{} partitions of `{}` hold that key, each with its own value", values.len(), S::NAME).into());
+            return Err(
+                format!("{} partitions of `{}` hold that key, each with its own value", values.len(), S::NAME).into()
+            );
         }
         Ok(values.pop())
     }

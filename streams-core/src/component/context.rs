@@ -116,7 +116,10 @@ impl<P: Types> Context<P> {
     pub(crate) fn deliver(&mut self, out: &mut dyn Outbox) -> Result<()> {
         for sent in self.sent.drain(..) {
             let (topic, Record { key, value, timestamp, headers }) = sent?;
-            out.send(Target::Topic(topic), &Record { key: key.as_deref(), value: value.as_deref(), timestamp, headers })?;
+            out.send(
+                Target::Topic(topic),
+                &Record { key: key.as_deref(), value: value.as_deref(), timestamp, headers },
+            )?;
         }
         Ok(())
     }

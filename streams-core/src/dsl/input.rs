@@ -53,5 +53,7 @@ impl<K, V> Reader for Decoder<K, V> {
 }
 
 fn decode<T>(format: Format<T>, bytes: Option<&[u8]>, part: &str) -> Result<T> {
-    format.decode(bytes).map_err(|error| error.context(format_args!("cannot decode the {part} as {}", format.encoding.name)))
+    format
+        .decode(bytes)
+        .map_err(|error| error.context(format_args!("cannot decode the {part} as {}", format.encoding.name)))
 }

@@ -51,7 +51,17 @@ impl Local {
         let tap = Tap { broker: broker.connect(&blueprint.settings), shows, committed };
         let services = Services { blueprint, broker: Arc::new(tap), disk, verify };
         let (process, now) = (Process::start(&services)?, Now { wall, uptime: Duration::ZERO });
-        let mut local = Self { process, services, broker, written, partitions, now, keyless_turn: 0, untrimmed: (0, 0), ended: None };
+        let mut local = Self {
+            process,
+            services,
+            broker,
+            written,
+            partitions,
+            now,
+            keyless_turn: 0,
+            untrimmed: (0, 0),
+            ended: None,
+        };
         local.settle()?;
         Ok(local)
     }
@@ -80,14 +90,16 @@ impl Local {
 
     /// Moves the clocks on, in one jump, to the wall-clock time `wall`. An earlier time changes nothing.
     pub fn advance_to(&mut self, wall: Timestamp) {
-        self.now = Now { wall: wall.max(self.now.wall), uptime: self.now.uptime.saturating_add(wall.since(self.now.wall)) };
+        self.now =
+            Now { wall: wall.max(self.now.wall), uptime: self.now.uptime.saturating_add(wall.since(self.now.wall)) };
         self.broker.advance_to(self.now.uptime);
     }
 
     /// Runs until everything written so far is processed and committed.
     pub fn settle(&mut self) -> Result<()> {
         if let Some(outcome) = self.run() {
-            self.ended = Some(outcome.map_or_else(|error| error.to_string(), |()| "the application has stopped".into()));
+            self.ended =
+                Some(outcome.map_or_else(|error| error.to_string(), |()| "the application has stopped".into()));
         }
         if let Some(why) = &self.ended {
             return Err(why.as_str().into());
@@ -137,8 +149,9 @@ impl Local {
             name.ends_with("-control") || stores.iter().any(|store| store.changelog.as_ref() == Some(name))
         };
         let topics = self.broker.topics().into_iter().filter(|(name, _)| !is_kept(name));
-        let partitions: Vec<_> =
-            topics.flat_map(|(name, count)| (0..count).map(move |number| Partition::new(name.clone(), number))).collect();
+        let partitions: Vec<_> = topics
+            .flat_map(|(name, count)| (0..count).map(move |number| Partition::new(name.clone(), number)))
+            .collect();
         let admin = self.services.broker.admin();
         let ends = admin.offsets(&partitions, Edge::End)?;
         admin.purge(&Vec::from_iter(partitions.into_iter().zip(ends)));

@@ -38,7 +38,8 @@ impl Process {
         let layout = provision(&*broker, &shape, &settings)?;
         let alarms: Vec<_> = (0..=settings.threads).map(|_| Alarm { woken: Arc::default(), wake: Wake::Now }).collect();
         let waker = |part: usize| Waker::from(alarms[part].woken.clone());
-        let workers = (0..settings.threads).map(|index| Worker::new(index, services.clone(), waker(index + 1))).collect();
+        let workers =
+            (0..settings.threads).map(|index| Worker::new(index, services.clone(), waker(index + 1))).collect();
         let coordinator = Coordinator::new(broker, shape, settings, disk, layout, waker(0));
         Ok(Self { workers, coordinator, alarms })
     }

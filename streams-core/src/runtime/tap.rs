@@ -1,7 +1,7 @@
 //! Shows what an application has committed to its output topics, in the order written.
 
-use std::sync::mpsc::Sender;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::task::Waker;
 
 use crate::broker::{Admin, Broker, BrokerResult, Committed, Destination, Fetch, Group, Membership, Rejected, Write};

@@ -125,6 +125,11 @@ impl Shard {
         self.cache.borrow_mut().flush(log)
     }
 
+    /// Whether nothing has been restored into it, now or in an earlier life.
+    pub fn is_blank(&self) -> bool {
+        self.cache.borrow().is_blank()
+    }
+
     /// Whether there is anything to flush.
     pub fn is_dirty(&self) -> bool {
         self.cache.borrow().is_dirty()

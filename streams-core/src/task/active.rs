@@ -78,12 +78,27 @@ impl Task {
         let settled = starts.iter().map(|start| start.offset).collect();
         let touched = starts.iter().any(|start| start.chosen);
         let services = services.clone();
-        Ok(Self { id, services, scope, inputs, operators, parts, shards, claim, settled, touched, sweeping: true, logged: vec![] })
+        Ok(Self {
+            id,
+            services,
+            scope,
+            inputs,
+            operators,
+            parts,
+            shards,
+            claim,
+            settled,
+            touched,
+            sweeping: true,
+            logged: vec![],
+        })
     }
 
     pub fn start(&mut self, out: &mut Transaction) -> Result<(), Fault> {
         let (sent, restored) = (out.sent, self.scope.restored_deadlines.borrow().clone());
-        self.guarded(|task| Ok(task.operators.iter().rev().try_for_each(|operator| operator.borrow_mut().start(out))?))?;
+        self.guarded(|task| {
+            Ok(task.operators.iter().rev().try_for_each(|operator| operator.borrow_mut().start(out))?)
+        })?;
         // A new wall-clock deadline is committed too, or frequent restarts would put it off for ever.
         let new_deadlines = *self.scope.wall_deadlines.borrow() != restored;
         self.touched |= out.sent != sent || new_deadlines || self.shards.values().any(Shard::is_dirty);
@@ -227,7 +242,11 @@ impl Task {
 }
 
 /// Reading the inputs again from their start would count everything twice.
-fn refuse_state_without_offsets(services: &Services, claim: &Claim, shards: &BTreeMap<StoreId, Shard>) -> Result<(), Fault> {
+fn refuse_state_without_offsets(
+    services: &Services,
+    claim: &Claim,
+    shards: &BTreeMap<StoreId, Shard>,
+) -> Result<(), Fault> {
     let blueprint = &services.blueprint;
     // At least once, a crash before the first commit leaves just this.
     if blueprint.settings.guarantee == Guarantee::AtLeastOnce || claim.committed.iter().any(Option::is_some) {
@@ -235,7 +254,7 @@ fn refuse_state_without_offsets(services: &Services, claim: &Claim, shards: &BTr
     }
     for (store, shard) in shards {
         let spec = blueprint.shape.store(*store);
-        if spec.changelog.is_some() && !shard.is_empty()? {
+        if spec.changelog.is_some() && !shard.is_blank() {
             claim.confirm(services)?;
             return Err(Fault::Fatal(Error::from(format!(
                 "the store `{}` has state, but {} has no committed offset: the group's offsets were deleted or have \

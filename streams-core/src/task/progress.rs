@@ -22,7 +22,12 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn new(stamp: String, stream_time: Timestamp, deadlines: WallDeadlines) -> Self {
-        Self { version: VERSION, stamp, stream_time: Some(stream_time).filter(|time| *time != Timestamp::MIN), deadlines }
+        Self {
+            version: VERSION,
+            stamp,
+            stream_time: Some(stream_time).filter(|time| *time != Timestamp::MIN),
+            deadlines,
+        }
     }
 
     pub fn encode(&self) -> Result<String> {

@@ -36,12 +36,16 @@ impl Replica {
         let (mut shards, mut logs) = (BTreeMap::new(), Vec::new());
         for &store in &shape.subtopologies[task.subtopology].stores {
             let spec = shape.store(store);
-            let Some(shard) = Shard::open(&services.disk, spec, task.partition, layout.changelogs[store.0], now)? else {
+            let Some(shard) = Shard::open(&services.disk, spec, task.partition, layout.changelogs[store.0], now)?
+            else {
                 return Ok(None);
             };
             shards.insert(store, shard);
-            logs.extend(spec.changelog.clone().map(|topic| {
-                Log { store, partition: Partition::new(topic, task.partition), feed: None, bounds: None }
+            logs.extend(spec.changelog.clone().map(|topic| Log {
+                store,
+                partition: Partition::new(topic, task.partition),
+                feed: None,
+                bounds: None,
             }));
         }
         Ok(Some(Self { shards, logs }))
@@ -91,7 +95,9 @@ impl Replica {
                 Ok(full) => more |= full,
                 Err(Followed::Broker(BrokerError::OutOfRange)) => (log.feed, log.bounds, more) = (None, None, true),
                 Err(Followed::Broker(error)) => return Err(error.into()),
-                Err(Followed::Store(error)) => return Err(error.context(format_args!("restoring {}", log.partition)).into()),
+                Err(Followed::Store(error)) => {
+                    return Err(error.context(format_args!("restoring {}", log.partition)).into());
+                }
             }
         }
         Ok(more)

@@ -146,6 +146,11 @@ impl Graph {
             return Err(self.problems.join("\n").into());
         }
         self.shape.subtopologies = split::subtopologies(&self.shape);
-        Ok(Blueprint { shape: Arc::new(self.shape), settings: self.settings, metrics: self.metrics, readers: self.readers })
+        Ok(Blueprint {
+            shape: Arc::new(self.shape),
+            settings: self.settings,
+            metrics: self.metrics,
+            readers: self.readers,
+        })
     }
 }

@@ -20,8 +20,14 @@ enum Stage {
     Processing,
     Due,
     /// `ends` are the changelogs' high watermarks. Nobody else can have committed to them if this commit succeeds.
-    Flushed { offsets: Vec<(Partition, Committed)>, ends: Vec<i64> },
-    OffsetsSent { offsets: Vec<(Partition, Committed)>, ends: Vec<i64> },
+    Flushed {
+        offsets: Vec<(Partition, Committed)>,
+        ends: Vec<i64>,
+    },
+    OffsetsSent {
+        offsets: Vec<(Partition, Committed)>,
+        ends: Vec<i64>,
+    },
 }
 
 #[derive(Default)]

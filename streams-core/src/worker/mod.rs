@@ -135,7 +135,8 @@ impl Worker {
         match self.orders.pop_front() {
             Some(Order::Hold { .. }) => {
                 self.assignment = None;
-                let active = self.tasks.iter().map(|(&task, open)| Warmth { task, active: true, offsets: open.offsets() });
+                let active =
+                    self.tasks.iter().map(|(&task, open)| Warmth { task, active: true, offsets: open.offsets() });
                 let tasks = active.chain(self.takeover.warmth()).collect();
                 self.notices.push(Notice::Held { worker: self.index, tasks });
             }

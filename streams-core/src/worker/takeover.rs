@@ -162,7 +162,8 @@ impl Worker {
     }
 
     fn activate(&mut self, id: TaskId, assignment: &Assignment, now: Now) -> Result<(), Fault> {
-        let (Some(claim), Some(replica)) = (self.takeover.claims.remove(&id), self.takeover.replicas.remove(&id)) else {
+        let (Some(claim), Some(replica)) = (self.takeover.claims.remove(&id), self.takeover.replicas.remove(&id))
+        else {
             return Ok(());
         };
         let mut task = Task::open(id, &self.services, claim, replica, self.clients.inputs(&assignment.layout)?, now)?;

@@ -11,9 +11,11 @@ impl<K: 'static, V: 'static> Stream<K, V> {
         let (yes, no, matches) = (matching.outlet.clone(), rest.outlet.clone(), Arc::new(matches));
         self.outlet.attach(move |task| {
             let (mut yes, mut no, matches) = (yes.build(task)?, no.build(task)?, matches.clone());
-            Ok(edge(move |record, out| {
-                if matches(&record.key, &record.value) { yes.push(record, out) } else { no.push(record, out) }
-            }))
+            Ok(edge(
+                move |record, out| {
+                    if matches(&record.key, &record.value) { yes.push(record, out) } else { no.push(record, out) }
+                },
+            ))
         });
         (matching, rest)
     }

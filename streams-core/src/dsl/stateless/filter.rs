@@ -13,8 +13,11 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     }
 
     fn keeping(self, operator: &'static str, keep: impl Fn(&K, &V) -> bool + Shared) -> Self {
-        self.stateless(operator, move |record, next, out| {
-            if keep(&record.key, &record.value) { next.push(record, out) } else { Ok(()) }
-        })
+        self.stateless(
+            operator,
+            move |record, next, out| {
+                if keep(&record.key, &record.value) { next.push(record, out) } else { Ok(()) }
+            },
+        )
     }
 }

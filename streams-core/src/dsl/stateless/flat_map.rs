@@ -10,7 +10,8 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     {
         self.stateless("flat_map", move |Record { key, value, timestamp, headers }, next, out| {
             let mut pairs = f(key, value).into_iter();
-            pairs.try_for_each(|(key, value)| next.push(Record { key, value, timestamp, headers: headers.clone() }, out))
+            pairs
+                .try_for_each(|(key, value)| next.push(Record { key, value, timestamp, headers: headers.clone() }, out))
         })
         .rekeyed()
     }
@@ -23,7 +24,9 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     {
         self.stateless("flat_map_values", move |Record { key, value, timestamp, headers }, next, out| {
             let mut values = f(value).into_iter();
-            values.try_for_each(|value| next.push(Record { key: key.clone(), value, timestamp, headers: headers.clone() }, out))
+            values.try_for_each(|value| {
+                next.push(Record { key: key.clone(), value, timestamp, headers: headers.clone() }, out)
+            })
         })
     }
 }

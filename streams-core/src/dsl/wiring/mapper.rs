@@ -5,7 +5,11 @@ use crate::dsl::{Stream, Supplier};
 use crate::record::Record;
 use crate::topology::edge;
 
-pub fn mapper<K: 'static, M: ValueMapper>(input: Stream<K, M::In>, name: &str, supplier: Supplier<M>) -> Stream<K, M::Out> {
+pub fn mapper<K: 'static, M: ValueMapper>(
+    input: Stream<K, M::In>,
+    name: &str,
+    supplier: Supplier<M>,
+) -> Stream<K, M::Out> {
     let output = input.child("value_mapper");
     let (recipe, outlet, name) = (output.declare_component(name, supplier), output.outlet.clone(), name.to_owned());
     input.outlet.attach(move |task| {

@@ -20,7 +20,13 @@ pub struct StoreOptions<K, V> {
 
 impl<K: Key, V: Data> Default for StoreOptions<K, V> {
     fn default() -> Self {
-        Self { in_memory: false, changelog: true, ttl: None, key: Format::of::<Ordered>(), value: Format::of::<Binary>() }
+        Self {
+            in_memory: false,
+            changelog: true,
+            ttl: None,
+            key: Format::of::<Ordered>(),
+            value: Format::of::<Binary>(),
+        }
     }
 }
 

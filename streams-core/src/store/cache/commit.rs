@@ -14,6 +14,8 @@ pub(in crate::store) trait Untyped {
 
     fn is_dirty(&self) -> bool;
 
+    fn is_blank(&self) -> bool;
+
     /// Encodes each changed entry once, in the order of their first changes.
     fn flush(&mut self, log: &mut dyn FnMut(&RawRecord) -> Result<()>) -> Result<()>;
 
@@ -59,6 +61,10 @@ impl<V> Untyped for Cache<V> {
         self.reindex(bucket);
         self.settle(bucket, weight);
         Ok(())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.entries.len() == 0 && self.backing.as_ref().is_none_or(|backing| backing.archive.ceiling().is_empty())
     }
 
     fn is_dirty(&self) -> bool {
