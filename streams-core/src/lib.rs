@@ -18,6 +18,9 @@ mod task;
 mod time;
 mod topology;
 
+// Generated code says `::streams_core`, in this crate too.
+extern crate self as streams_core;
+
 pub use streams_macros::*;
 
 pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};

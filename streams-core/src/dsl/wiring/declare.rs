@@ -1,12 +1,9 @@
 //! A component's fields are declared once, so that mistakes show before anything starts, and made for each task.
 
-use serde::de::DeserializeOwned;
-
-use crate::component::Output;
+use super::{Metric, OutputField, Param, Setting};
 use crate::config;
 use crate::dsl::{Stream, Supplier};
 use crate::error::Result;
-use crate::metrics::Counter;
 use crate::topology::{Assembly, Graph, NodeId, Shared};
 
 type Make<T> = Box<dyn Fn(&mut Assembly) -> Result<T> + Send + Sync>;
@@ -24,18 +21,6 @@ impl<T> Recipe<T> {
     }
 }
 
-/// The type of a `#[metric]` field.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a metric", label = "a `#[metric]` field is a `Counter`")]
-pub trait Metric: Clone + Shared {
-    fn from_counter(counter: Counter) -> Self;
-}
-
-impl Metric for Counter {
-    fn from_counter(counter: Counter) -> Self {
-        counter
-    }
-}
-
 /// One use of a component, while the topology is built.
 pub struct Declare<'a> {
     pub(crate) graph: &'a mut Graph,
@@ -45,7 +30,7 @@ pub struct Declare<'a> {
 
 impl Declare<'_> {
     /// Read from `<apply name>.<name>`.
-    pub fn setting<T: DeserializeOwned>(&mut self, name: &str, default: Option<&str>) -> Recipe<T> {
+    pub fn setting<T: Setting>(&mut self, name: &str, default: Option<&str>) -> Recipe<T> {
         let key = format!("{}.{name}", self.name);
         self.graph.config.parse::<T>(&key, default);
         // Parsed again for each task, so that it need be neither `Clone` nor `Send`.
@@ -56,11 +41,16 @@ impl Declare<'_> {
     /// Named `<apply name>.<name>`.
     pub fn metric<T: Metric>(&mut self, name: &str) -> Recipe<T> {
         let metric = T::from_counter(self.graph.metrics.register(format!("{}.{name}", self.name)));
-        Recipe::new(move |_| Ok(metric.clone()))
+        self.param(metric)
     }
 
-    pub fn output<K, V>(&mut self, output: Output<K, V>) {
-        self.graph.node(self.node).writes.push(output.topic);
+    pub fn output<T: OutputField>(&mut self, output: T) -> Recipe<T> {
+        self.graph.node(self.node).writes.push(output.topic().0);
+        self.param(output)
+    }
+
+    pub fn param<T: Param>(&self, value: T) -> Recipe<T> {
+        Recipe::new(move |_| Ok(value.clone()))
     }
 }
 

@@ -2,9 +2,7 @@
 
 use std::marker::PhantomData;
 
-use serde::de::DeserializeOwned;
-
-use super::Metric;
+use super::{Metric, Setting};
 use crate::codec::Format;
 use crate::component::Output;
 use crate::dsl::{GraphRef, Input};
@@ -88,7 +86,7 @@ impl Fields {
     }
 
     /// The error is only a signal to stop: the report of all bad settings replaces it.
-    pub fn setting<T: DeserializeOwned>(&mut self, name: &str, default: Option<&str>) -> Result<T> {
+    pub fn setting<T: Setting>(&mut self, name: &str, default: Option<&str>) -> Result<T> {
         Ok(self.graph.edit().config.parse(name, default).ok_or_else(|| format!("bad setting `{name}`"))?)
     }
 

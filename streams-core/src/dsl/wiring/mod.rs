@@ -1,13 +1,17 @@
 //! What generated code calls. The macros write only glue, and the behaviour is here.
 
 mod declare;
+mod field_types;
 mod fields;
 mod mapper;
+mod nulls;
 mod processor;
 mod stores;
 
-pub use self::declare::{Declare, Metric, Recipe};
+pub use self::declare::{Declare, Recipe};
+pub use self::field_types::{Metric, OutputField, Param, Setting, Unmarked};
 pub use self::fields::{Declaration, Fields, Port, Topic};
 pub use self::mapper::mapper;
-pub use self::processor::{by_key, key_keeping_processor, processor};
-pub use self::stores::{StateStore, StoreField, StoreKind, StoreOf, StoreOptions};
+pub use self::nulls::{NotAnOption, Nulls};
+pub use self::processor::{KeptKey, by_key, key_keeping_processor, processor};
+pub use self::stores::{OptionsOf, StateStore, StoreField, StoreKind, StoreOf, StoreOptions};

@@ -21,14 +21,31 @@ pub fn processor<P: Processor>(input: InputOf<P>, name: &str, supplier: Supplier
     attach(input, name, supplier, Running::process).rekeyed()
 }
 
+/// The output key of a processor with `keeps_key`, whose input key is `In`.
+#[diagnostic::on_unimplemented(
+    message = "a key of `{In}` cannot be kept as `{Self}`",
+    label = "with `keeps_key`, both keys have one type, which is `Clone + PartialEq`",
+    note = "change the key's type, or remove `keeps_key`"
+)]
+pub trait KeptKey<In>: PartialEq {
+    fn copy_of(key: &In) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Clone + PartialEq> KeptKey<K> for K {
+    fn copy_of(key: &K) -> K {
+        key.clone()
+    }
+}
+
 /// For `keeps_key`: state downstream needs no repartition, and the test driver checks the promise.
-pub fn key_keeping_processor<K, P>(input: InputOf<P>, name: &str, supplier: Supplier<P>) -> OutputOf<P>
+pub fn key_keeping_processor<P, K>(input: InputOf<P>, name: &str, supplier: Supplier<P>) -> OutputOf<P>
 where
-    K: Clone + PartialEq + 'static,
-    P: Processor<KeyIn = K, KeyOut = K>,
+    P: Processor<KeyOut = K>,
+    K: KeptKey<P::KeyIn> + 'static,
 {
     attach(input, name, supplier, |running, record| {
-        let key = record.key.clone();
+        let key = K::copy_of(&record.key);
         running.process(record)?;
         if running.cx.forwarded.iter().any(|forwarded| forwarded.key != key) {
             return Err("it is declared with `keeps_key`, but forwarded another key".into());

@@ -30,6 +30,8 @@ impl<K: Key, V: Data> Default for StoreOptions<K, V> {
     }
 }
 
+pub type OptionsOf<S> = StoreOptions<<S as StoreKind>::Key, <S as StoreKind>::Value>;
+
 /// A type that `#[state_store]` can wrap.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a store", label = "use `KeyValueStore<K, V>`")]
 pub trait StoreKind: Sized + 'static {
@@ -62,7 +64,7 @@ pub trait StateStore: Sized + 'static {
     const NAME: &'static str;
 
     #[doc(hidden)]
-    fn options() -> StoreOptions<<Self::Inner as StoreKind>::Key, <Self::Inner as StoreKind>::Value>;
+    fn options() -> OptionsOf<Self::Inner>;
 
     #[doc(hidden)]
     fn wrap(inner: Self::Inner) -> Self;
@@ -93,6 +95,10 @@ impl<K: Key, V: Data> StoreField for KeyValueStore<K, V> {
 }
 
 impl Declare<'_> {
+    pub fn store<T: StoreField>(&mut self, field: &str) -> Recipe<T> {
+        T::declare(self, field)
+    }
+
     /// Named `<apply name>-<field>`, so each use of a component has its own.
     pub fn private<T: StoreKind>(&mut self, field: &str, options: StoreOptions<T::Key, T::Value>) -> Recipe<T> {
         T::declare_as(self, &format!("{}-{field}", self.name), options, None)

@@ -1,0 +1,50 @@
+//! `#[processor]` and `#[value_mapper]`: structs that a stream can `apply`.
+
+mod parse;
+mod supplier;
+mod wire;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{ItemStruct, Type};
+
+use crate::field::Field;
+use crate::mistakes::Mistakes;
+use crate::paths::Paths;
+
+struct Component<Kind> {
+    item: ItemStruct,
+    fields: Vec<Field>,
+    kind: Kind,
+}
+
+struct Processor {
+    input: RecordType,
+    output: RecordType,
+    keeps_key: bool,
+}
+
+struct ValueMapper {
+    input: Type,
+    output: Type,
+}
+
+/// `(Key, Value)`
+struct RecordType {
+    key: Type,
+    value: Type,
+}
+
+pub fn processor(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
+    parse::processor(options, &item, mistakes).map_or(item, |processor| emit(&processor, wire::processor))
+}
+
+pub fn value_mapper(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
+    parse::value_mapper(options, &item, mistakes).map_or(item, |mapper| emit(&mapper, wire::value_mapper))
+}
+
+fn emit<Kind>(component: &Component<Kind>, wire: fn(&Component<Kind>, &Paths) -> TokenStream) -> TokenStream {
+    let (Component { item, fields, .. }, paths) = (component, Paths::find());
+    let (supplier, wiring) = (supplier::emit(item, fields, &paths), wire(component, &paths));
+    quote!(#item #supplier #wiring)
+}

@@ -1,0 +1,67 @@
+//! From tokens to a component's model.
+
+use proc_macro2::TokenStream;
+use syn::Type;
+use syn::parse::{Parse, ParseStream};
+
+use super::{Component, Processor, RecordType, ValueMapper};
+use crate::field::{self, Owner, Source};
+use crate::item;
+use crate::mistakes::{Hole, Mistakes};
+use crate::options::{Grammar, Options};
+
+const PROCESSOR: Grammar =
+    Grammar { attribute: "processor", forms: &["input = (Key, Value)", "output = (Key, Value)", "keeps_key"] };
+const VALUE_MAPPER: Grammar = Grammar { attribute: "value_mapper", forms: &["input = Type", "output = Type"] };
+
+pub(super) fn processor(options: TokenStream, item: &TokenStream, mistakes: &Mistakes) -> Option<Component<Processor>> {
+    let mut item = item::parse_struct(PROCESSOR.attribute, item, mistakes)?;
+    let options = Options::parse(PROCESSOR, options, mistakes);
+    let kind = Processor {
+        input: options.required("input", &item.ident).unwrap_or_else(RecordType::from),
+        output: options.required("output", &item.ident).unwrap_or_else(RecordType::from),
+        keeps_key: options.flag("keeps_key"),
+    };
+    let fields = field::take(&mut item, Owner::Component, mistakes);
+    Some(Component { item, fields, kind })
+}
+
+pub(super) fn value_mapper(
+    options: TokenStream,
+    item: &TokenStream,
+    mistakes: &Mistakes,
+) -> Option<Component<ValueMapper>> {
+    let mut item = item::parse_struct(VALUE_MAPPER.attribute, item, mistakes)?;
+    let options = Options::parse(VALUE_MAPPER, options, mistakes);
+    let kind = ValueMapper {
+        input: options.required("input", &item.ident).unwrap_or_else(Type::from),
+        output: options.required("output", &item.ident).unwrap_or_else(Type::from),
+    };
+    let fields = field::take(&mut item, Owner::Component, mistakes);
+    for field in &fields {
+        let lacks = match field.source {
+            Source::Store(_) => "has no stores",
+            Source::Output => "writes to no topics",
+            _ => continue,
+        };
+        mistakes.report(&field.ident, format!("a value mapper {lacks}; make this a `#[processor]` with `keeps_key`"));
+    }
+    Some(Component { item, fields, kind })
+}
+
+impl Parse for RecordType {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        match item::ungrouped(&input.parse()?) {
+            Type::Tuple(pair) if pair.elems.len() == 2 => {
+                Ok(Self { key: pair.elems[0].clone(), value: pair.elems[1].clone() })
+            }
+            _ => Err(input.error("expected `(Key, Value)`")),
+        }
+    }
+}
+
+impl From<Hole> for RecordType {
+    fn from(hole: Hole) -> Self {
+        Self { key: hole.clone().into(), value: hole.into() }
+    }
+}

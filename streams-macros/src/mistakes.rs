@@ -1,0 +1,60 @@
+//! Collects mistakes, so that one compile reports them all.
+//!
+//! A mistake never stops a macro. The model gets a [`Hole`] for what is missing and the glue is still emitted, so
+//! that the code which uses the item gives no further errors.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Expr, Type};
+
+/// A macro: from its options and its item to the item and its glue.
+pub type Macro = fn(TokenStream, TokenStream, &Mistakes) -> TokenStream;
+
+pub fn expand(attribute: Macro, options: TokenStream, item: TokenStream) -> TokenStream {
+    let mistakes = Mistakes::default();
+    let expansion = attribute(options, item, &mistakes);
+    let errors = mistakes.0.into_inner();
+    quote!(#(#errors)* #expansion)
+}
+
+#[derive(Default)]
+pub struct Mistakes(RefCell<Vec<TokenStream>>);
+
+impl Mistakes {
+    /// `message` says what to write instead of `tokens`.
+    pub fn report(&self, tokens: impl ToTokens, message: impl Display) -> Hole {
+        let error = syn::Error::new_spanned(tokens, message).into_compile_error();
+        self.0.borrow_mut().push(error.clone());
+        Hole(error)
+    }
+}
+
+/// Stands for a type or a value that a reported mistake left unknown.
+///
+/// It is that mistake's `compile_error!` again. The compiler prints it once, and checks nothing that depends on it.
+#[derive(Clone)]
+pub struct Hole(TokenStream);
+
+impl From<Hole> for Type {
+    fn from(hole: Hole) -> Self {
+        Self::Verbatim(hole.0)
+    }
+}
+
+impl From<Hole> for Expr {
+    fn from(hole: Hole) -> Self {
+        Self::Verbatim(hole.0)
+    }
+}
+
+/// Joins names as in "`a`, `b` or `c`".
+pub fn one_of(names: impl IntoIterator<Item = impl Display>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    match names.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => names.concat(),
+    }
+}
