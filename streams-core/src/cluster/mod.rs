@@ -1,5 +1,25 @@
-//! Membership, the plan and the assignors.
+//! Which process runs which task.
+//!
+//! Kafka's group coordinator supplies liveness and a generation. In each generation every member writes a
+//! report to the control topic, one of them answers with a plan, and the broker refuses every commit made
+//! under an older generation. So no two owners of a task can both commit.
 
+mod assign;
+mod channel;
+mod coordinator;
+mod crew;
+mod layout;
+mod ledger;
 mod link;
+mod member;
+mod patience;
+mod planner;
+mod provision;
+mod records;
+mod report;
+mod topics;
 
+pub(crate) use self::coordinator::Coordinator;
 pub(crate) use self::link::{Assignment, Layout, Notice, Order, Warmth};
+pub(crate) use self::member::transactional_id;
+pub(crate) use self::provision::provision;

@@ -12,6 +12,6 @@ mod tests;
 mod value;
 
 pub(crate) use self::reader::SettingsReader;
-pub(crate) use self::settings::{ClientProperties, Guarantee, OffsetReset, Settings};
+pub(crate) use self::settings::{ClientProperties, Guarantee, OffsetReset, Settings, StaticShard};
 pub use self::sources::Config;
 pub(crate) use self::value::parse;

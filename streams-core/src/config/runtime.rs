@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::clients::{self, Client};
-use super::{Guarantee, OffsetReset, Settings, SettingsReader, java};
+use super::{Guarantee, OffsetReset, Settings, SettingsReader, StaticShard, java};
 use crate::time::{millis, secs};
 
 const PLAIN: &[&str] = &[""];
@@ -33,6 +33,8 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     settings.offset_reset = given(reader, consumer, "auto.offset.reset").unwrap_or(OffsetReset::Unset);
     settings.threads = within(reader, PLAIN, "num.stream.threads", 1..=1024).unwrap_or(settings.threads);
     settings.standby_replicas = within(reader, PLAIN, "num.standby.replicas", 0..=1024).unwrap_or(0);
+    settings.zone = reader.text("standby.zone").filter(|zone| !zone.is_empty());
+    settings.shard = read_shard(reader);
     settings.replication_factor = within(reader, PLAIN, "replication.factor", -1..=32_767).filter(|&count| count != -1);
     if settings.replication_factor == Some(0) {
         reader.refuse("replication.factor", "expected at least 1, or -1 for the broker's default");
@@ -52,6 +54,17 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     java::refuse_harmful(reader);
     settings.clients = clients::read(reader, &settings);
     settings
+}
+
+fn read_shard(reader: &mut SettingsReader) -> Option<StaticShard> {
+    let count = within(reader, PLAIN, "static.shards", 1..=100_000);
+    let index = within(reader, PLAIN, "static.shard", 0..=count.unwrap_or(100_000) - 1);
+    match (reader.text("static.shards"), reader.text("static.shard")) {
+        (Some(_), None) => reader.refuse("static.shards", "also set `static.shard`, this instance's number from 0"),
+        (None, Some(_)) => reader.refuse("static.shard", "also set `static.shards`, the number of instances"),
+        _ => {}
+    }
+    Some(StaticShard { index: index?, count: count? })
 }
 
 /// A transaction must outlive its commit interval, with time left to flush.

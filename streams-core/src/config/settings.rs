@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::time::{millis, secs};
 
@@ -28,6 +28,13 @@ pub(crate) enum OffsetReset {
     /// Both are errors.
     #[serde(rename = "none")]
     Fail,
+}
+
+/// An instance's place under static partitioning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StaticShard {
+    pub index: usize,
+    pub count: usize,
 }
 
 /// Properties for librdkafka, by its names. They hold secrets, so there is no `Debug`.
@@ -57,6 +64,9 @@ pub(crate) struct Settings {
     /// `None` takes the broker's default.
     pub replication_factor: Option<i32>,
     pub standby_replicas: usize,
+    /// `standby.zone`; `None` takes the host's name.
+    pub zone: Option<String>,
+    pub shard: Option<StaticShard>,
     pub state_dir: PathBuf,
     /// `state.memory.max.bytes`; `None` takes a share of the machine's.
     pub state_memory: Option<usize>,
@@ -83,6 +93,8 @@ impl Settings {
             offset_reset: OffsetReset::Unset,
             replication_factor: None,
             standby_replicas: 0,
+            zone: None,
+            shard: None,
             state_dir: std::env::temp_dir().join("streams-state"),
             state_memory: None,
             every_update: false,

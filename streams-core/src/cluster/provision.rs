@@ -1,0 +1,105 @@
+//! Makes the cluster ready for a topology. Every step can be repeated, so instances may race, or die half way.
+
+use std::sync::Arc;
+
+use super::layout::{self, Existing};
+use super::ledger::Ledger;
+use super::{Layout, patience, topics};
+use crate::broker::{Admin, Broker, NewTopic};
+use crate::config::Settings;
+use crate::error::Result;
+use crate::store::ChangelogInfo;
+use crate::topology::{Shape, TopicRole};
+
+/// Checks the user's topics, and creates the runtime's own. It may wait for the broker.
+pub(crate) fn provision(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Result<Layout> {
+    let admin = broker.admin();
+    let own = [topics::control(settings), topics::ledger(settings)];
+    let mut names = layout::names(shape);
+    names.extend(own.iter().map(|topic| &*topic.name));
+
+    // Asked only once, so that a wrong address is reported promptly, and a mistake creates nothing.
+    let existing = layout::existing(&names, admin.describe(&names)?);
+    layout::partition_counts(shape, &existing)?;
+    create(admin, &own, &existing)?;
+
+    // A changelog is created before it is recorded, so one that is recorded must be there when we look next.
+    let logged = || shape.stores.iter().filter_map(|store| Some((store, store.changelog.as_ref()?)));
+    let ledger = logged().next().map(|_| Ledger::read(broker, settings)).transpose()?;
+    let mut existing = describe(admin, &names, &[])?;
+    if let Some(ledger) = &ledger {
+        logged().try_for_each(|(store, name)| ledger.check(&store.name, name, existing.get(&**name)))?;
+    }
+
+    let wanted = internal_topics(shape, settings, &existing)?;
+    if create(admin, &wanted, &existing)? {
+        existing = describe(admin, &names, &wanted)?;
+        // Another instance may have got there first, with other counts.
+        internal_topics(shape, settings, &existing)?;
+    }
+    if let Some(ledger) = &ledger {
+        ledger.record(broker, &logged().map(|(_, name)| (name, &existing[&**name])).collect::<Vec<_>>())?;
+    }
+    Ok(Layout {
+        partitions: layout::partition_counts(shape, &existing)?,
+        changelogs: changelogs(admin, shape, &existing)?,
+    })
+}
+
+/// The repartition topics and changelogs that the topology needs. Fails if an existing one does not fit.
+fn internal_topics(shape: &Shape, settings: &Settings, existing: &Existing) -> Result<Vec<NewTopic>> {
+    let counts = layout::partition_counts(shape, existing)?;
+    let mut wanted = Vec::new();
+    for id in layout::used(shape).into_iter().filter(|&id| shape.topic(id).role == TopicRole::Repartition) {
+        wanted.push(topics::repartition(settings, &shape.topic(id).name, counts[id.0]));
+    }
+    for part in &shape.subtopologies {
+        let width = layout::width(part, &counts);
+        for store in part.stores.iter().map(|&id| shape.store(id)) {
+            let Some(name) = &store.changelog else { continue };
+            if let Some(info) = existing.get(&**name).filter(|info| info.partitions != width) {
+                return Err(
+                    layout::remapped(&store.name, info.partitions, &shape.topic(part.sources[0]).name, width).into()
+                );
+            }
+            wanted.push(topics::changelog(settings, name, width));
+        }
+    }
+    Ok(wanted)
+}
+
+/// Creates the topics that are missing, if any, and waits until they can be seen.
+fn create(admin: &dyn Admin, wanted: &[NewTopic], existing: &Existing) -> Result<bool> {
+    let missing: Vec<_> = wanted.iter().filter(|topic| !existing.contains_key(&*topic.name)).cloned().collect();
+    if missing.is_empty() {
+        return Ok(false);
+    }
+    let names: Vec<_> = missing.iter().map(|topic| &*topic.name).collect();
+    tracing::info!(topics = ?names, "creating internal topics");
+    patience::until("create the internal topics", || admin.create(&missing).map(Some))?;
+    describe(admin, &names, &missing)?;
+    Ok(true)
+}
+
+fn describe<'a>(admin: &dyn Admin, names: &[&'a str], awaited: &[NewTopic]) -> Result<Existing<'a>> {
+    patience::until("look up the topics", || {
+        let existing = layout::existing(names, admin.describe(names)?);
+        Ok(awaited.iter().all(|topic| existing.contains_key(&*topic.name)).then_some(existing))
+    })
+}
+
+fn changelogs(admin: &dyn Admin, shape: &Shape, existing: &Existing) -> Result<Vec<Option<ChangelogInfo>>> {
+    let names: Vec<_> = shape.stores.iter().filter_map(|store| store.changelog.as_deref()).collect();
+    let mut retentions = match names.is_empty() {
+        true => Vec::new(),
+        false => patience::until("read the changelogs' settings", || admin.tombstone_retention(&names).map(Some))?,
+    }
+    .into_iter();
+    let mut info = |name: &Arc<str>| {
+        Some(ChangelogInfo { topic_id: existing[&**name].id, tombstone_retention: retentions.next()? })
+    };
+    Ok(shape.stores.iter().map(|store| store.changelog.as_ref().and_then(&mut info)).collect())
+}
+
+#[cfg(test)]
+mod tests;
