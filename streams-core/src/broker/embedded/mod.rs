@@ -33,10 +33,11 @@ impl Embedded {
 
     /// One process's way in.
     pub fn connect(&self, settings: &Settings) -> Arc<Connection> {
+        let mut cluster = self.lock();
         Arc::new(Connection {
             broker: self.clone(),
-            process: self.lock().next_id(),
-            group: self.lock().group_named(&settings.application_id),
+            process: cluster.next_id(),
+            group: cluster.group_named(&settings.application_id),
             timeouts: Timeouts { session: settings.session_timeout, rebalance: settings.stuck_timeout },
             transaction_timeout: settings.transaction_timeout,
             record_limit: record_limit(settings),
