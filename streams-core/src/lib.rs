@@ -4,6 +4,7 @@
 //! and [`macro@message`], connect them with [`Stream`]'s operators, and run the result as an ordinary binary.
 //! [`TestDriver`] runs it without a broker. Most programs need only `use streams_core::prelude::*`.
 
+mod app;
 mod broker;
 mod cluster;
 pub mod codec;
@@ -13,16 +14,17 @@ mod dsl;
 mod error;
 mod metrics;
 mod record;
+mod runtime;
 mod store;
 mod task;
+mod testing;
 mod time;
 mod topology;
-
-// Generated code says `::streams_core`, in this crate too.
-extern crate self as streams_core;
+mod worker;
 
 pub use streams_macros::*;
 
+pub use crate::app::{Streams, Topology};
 pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::config::Config;
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
@@ -31,6 +33,7 @@ pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
 pub use crate::record::{Header, Headers, Origin, Record};
 pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan};
+pub use crate::testing::{KeyValueState, TestDriver};
 pub use crate::time::{Clock, Timestamp, millis, secs};
 pub use crate::topology::Shared;
 
@@ -44,7 +47,7 @@ pub mod prelude {
     pub use crate::codec::{Data, Json, Key};
     pub use crate::{
         Clock, Config, Context, Counter, Error, Input, KeyValueStore, Output, Processor, Record, Result, Stream,
-        Timestamp, ValueMapper, millis, secs,
+        Streams, TestDriver, Timestamp, Topology, ValueMapper, millis, secs,
     };
 }
 
