@@ -22,6 +22,9 @@ mod time;
 mod topology;
 mod worker;
 
+// Generated code says `::streams_core`, in this crate too.
+extern crate self as streams_core;
+
 pub use streams_macros::*;
 
 pub use crate::app::{Streams, Topology};
