@@ -1,0 +1,4 @@
+//! Topologies under the test driver.
+
+mod stateless;
+mod tasks;
