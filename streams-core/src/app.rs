@@ -1,5 +1,7 @@
 //! Applications: building one from its struct, and running it within a host program.
 
+use std::ffi::OsString;
+use std::process::ExitCode;
 use std::sync::Arc;
 
 use tokio::sync::watch;
@@ -20,6 +22,17 @@ pub trait Topology: Declaration {
     ///
     /// It takes `self` by value, so that `move` closures can take single settings.
     fn build(self) -> Result<()>;
+
+    /// The whole program: the `run`, `local` and `describe` commands, with settings, logs and signals.
+    fn main() -> ExitCode {
+        Self::main_from(std::env::args_os())
+    }
+
+    /// Like [`main`](Self::main), for a binary that takes its own arguments first.
+    /// The first of `arguments` is the name that the help shows.
+    fn main_from(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+        crate::cli::main(arguments.into_iter().map(Into::into).collect(), |config| build::<Self>(config, |_| {}))
+    }
 }
 
 /// Fills `A`'s fields, lets `adjust` change them, and builds the topology. It does no I/O of its own.

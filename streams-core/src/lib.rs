@@ -6,6 +6,7 @@
 
 mod app;
 mod broker;
+mod cli;
 mod cluster;
 pub mod codec;
 mod component;

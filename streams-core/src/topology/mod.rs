@@ -1,6 +1,7 @@
 //! The graph of an application: its names, its checks and its description.
 
 mod assembly;
+mod describe;
 mod edge;
 mod graph;
 mod shape;
@@ -8,6 +9,7 @@ mod split;
 
 pub use self::assembly::Assembly;
 pub(crate) use self::assembly::{Junction, Lifecycle, Parts, Reader, StoreHandle};
+pub(crate) use self::describe::Description;
 pub(crate) use self::edge::{Edge, Outlet, Push, edge};
 pub(crate) use self::graph::{Blueprint, Graph};
 pub(crate) use self::shape::*;

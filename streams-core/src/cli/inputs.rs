@@ -1,0 +1,113 @@
+//! The files that `local` reads, and the record in each of their lines.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::arguments::Files;
+use super::lines::Lines;
+use super::notation;
+use crate::codec::Encoding;
+use crate::error::{Error, Result};
+use crate::time::Timestamp;
+use crate::topology::{Shape, TopicRole, TopicSpec};
+
+/// What each line of a file holds.
+#[derive(Clone, Copy)]
+pub(super) enum Content<'a> {
+    Values(&'a TopicSpec),
+    Records(&'a Shape),
+}
+
+pub(super) struct Incoming<'a> {
+    pub topic: &'a TopicSpec,
+    pub key: Option<Cow<'a, [u8]>>,
+    pub value: Option<Cow<'a, [u8]>>,
+    pub timestamp: Option<Timestamp>,
+}
+
+/// A line of `--records`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"an object of "topic", "key", "value" and "timestamp""#)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    topic: Cow<'a, str>,
+    key: Option<&'a RawValue>,
+    /// Null must be written out, since it deletes.
+    #[serde(deserialize_with = "Option::deserialize")]
+    value: Option<&'a RawValue>,
+    timestamp: Option<Timestamp>,
+    /// Allowed, so that one application's output can be another's input.
+    #[serde(rename = "partition")]
+    _partition: Option<i32>,
+}
+
+/// Opens them all, so that a wrong name is found before any work is done.
+pub(super) fn open<'a>(files: &Files, shape: &'a Shape) -> Result<Vec<(Lines, Content<'a>)>> {
+    let values = files.input.iter().map(|argument| {
+        let named = argument.to_str().and_then(|text| text.split_once('=')).filter(|_| !argument.exists());
+        let (topic, path) = match named {
+            Some((name, path)) => (input_named(name, shape)?, Path::new(path)),
+            None => (only_input(shape)?, argument.as_path()),
+        };
+        Ok((Lines::open(path)?, Content::Values(topic)))
+    });
+    values.chain(files.records.iter().map(|path| Ok((Lines::open(path)?, Content::Records(shape))))).collect()
+}
+
+impl<'a> Content<'a> {
+    pub fn parse(self, line: &'a [u8]) -> Result<Incoming<'a>> {
+        match self {
+            Self::Values(topic) => {
+                let value = Some(notation::from_line(topic.value.notation, line)?);
+                Ok(Incoming { topic, key: None, value, timestamp: None })
+            }
+            Self::Records(shape) => {
+                let envelope: Envelope = serde_json::from_slice(line).map_err(not_a_record)?;
+                let topic = input_named(&envelope.topic, shape)?;
+                let (key, value) =
+                    (bytes("key", envelope.key, topic.key)?, bytes("value", envelope.value, topic.value)?);
+                Ok(Incoming { topic, key, value, timestamp: envelope.timestamp })
+            }
+        }
+    }
+}
+
+fn bytes<'a>(part: &str, json: Option<&'a RawValue>, encoding: Encoding) -> Result<Option<Cow<'a, [u8]>>> {
+    let bytes = json.map(|json| notation::from_json(encoding.notation, json.get())).transpose();
+    bytes.map_err(|error| error.context(format!("the {part} does not suit the topic's `{}` codec", encoding.name)))
+}
+
+fn not_a_record(error: serde_json::Error) -> Error {
+    let cause = error.to_string().replace(" at line 1 column ", " at byte ");
+    format!(r#"{cause:.160}. Each line must be {{"topic", "key", "value", "timestamp"}}, with the timestamp in epoch milliseconds; bare values go to `--input`"#).into()
+}
+
+fn inputs(shape: &Shape) -> impl Iterator<Item = (&TopicSpec, &'static str)> {
+    shape.topics.iter().filter_map(|topic| match topic.role {
+        TopicRole::Input { field } => Some((topic, field)),
+        _ => None,
+    })
+}
+
+fn input_names(shape: &Shape) -> String {
+    inputs(shape).map(|(topic, _)| format!("`{}`", topic.name)).collect::<Vec<_>>().join(", ")
+}
+
+/// By the topic's name, or else by its field's.
+fn input_named<'a>(name: &str, shape: &'a Shape) -> Result<&'a TopicSpec> {
+    let by_name = inputs(shape).find(|(topic, _)| *topic.name == *name);
+    match by_name.or_else(|| inputs(shape).find(|(_, field)| *field == name)) {
+        Some((topic, _)) => Ok(topic),
+        None => Err(format!("`{name:.250}` is not an input topic; the inputs are {}", input_names(shape)).into()),
+    }
+}
+
+fn only_input(shape: &Shape) -> Result<&TopicSpec> {
+    match inputs(shape).next() {
+        Some((first, _)) if inputs(shape).all(|(topic, _)| topic.name == first.name) => Ok(first),
+        _ => Err(format!("write `--input TOPIC=FILE`, with one of {}", input_names(shape)).into()),
+    }
+}

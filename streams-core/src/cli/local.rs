@@ -1,0 +1,107 @@
+//! The `local` command: files in, JSON lines out, on the embedded broker.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::arguments::Files;
+use super::inputs::{self, Content, Incoming};
+use super::lines::Lines;
+use super::notation;
+use super::printer::Printer;
+use crate::codec::Notation;
+use crate::error::Result;
+use crate::record::Record;
+use crate::runtime::{Local, Written};
+use crate::time::{Timestamp, secs};
+use crate::topology::{Blueprint, Shape, TopicRole, TopicSpec};
+
+pub(super) fn run(blueprint: Arc<Blueprint>, files: &Files, partitions: i32) -> Result<()> {
+    let files = inputs::open(files, &blueprint.shape)?;
+    let mut replay = Replay {
+        blueprint: &blueprint,
+        partitions,
+        local: None,
+        next_time: SystemTime::now().into(),
+        printer: Printer::new(),
+    };
+    let outcome = files.into_iter().try_for_each(|(lines, content)| replay.read(lines, content));
+    // Results from before a bad line are still printed.
+    outcome.and_then(|()| replay.finish()).and(replay.printer.flush())
+}
+
+struct Replay<'a> {
+    blueprint: &'a Arc<Blueprint>,
+    partitions: i32,
+    /// Started by the first record, whose time the wall clock begins at.
+    local: Option<Local>,
+    /// For a line without a timestamp.
+    next_time: Timestamp,
+    printer: Printer,
+}
+
+impl Replay<'_> {
+    fn read(&mut self, mut lines: Lines, content: Content) -> Result<()> {
+        let mut line = Vec::new();
+        while !self.printer.is_closed() && lines.read(&mut line, || self.printer.flush())? {
+            let incoming = content.parse(&line).map_err(|error| error.context(&lines))?;
+            let timestamp = incoming.timestamp.unwrap_or(self.next_time);
+            self.next_time = timestamp + secs(1);
+            let outcome = send(self.started(timestamp)?, &incoming, timestamp);
+            self.print_results()?;
+            outcome.map_err(|error| error.context(&lines))?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let outcome = self.started(self.next_time)?.stop();
+        self.print_results().and(outcome)
+    }
+
+    fn started(&mut self, wall: Timestamp) -> Result<&mut Local> {
+        match &mut self.local {
+            Some(local) => Ok(local),
+            empty => Ok(empty.insert(Local::start(self.blueprint.clone(), self.partitions, wall, false)?)),
+        }
+    }
+
+    fn print_results(&mut self) -> Result<()> {
+        let mut line = Vec::new();
+        for Written { partition, record } in self.local.iter().flat_map(Local::written) {
+            let [key, value] = notations(&partition.topic, &self.blueprint.shape);
+            line.clear();
+            line.extend(br#"{"topic":"#);
+            sonic_rs::to_writer(&mut line, &*partition.topic)?;
+            write!(line, r#","partition":{},"timestamp":{},"key":"#, partition.number, record.timestamp.0)?;
+            notation::to_json(key, record.key.as_deref(), &mut line)?;
+            line.extend(br#","value":"#);
+            notation::to_json(value, record.value.as_deref(), &mut line)?;
+            line.extend(b"}\n");
+            self.printer.print(&line)?;
+        }
+        Ok(())
+    }
+}
+
+fn send(local: &mut Local, incoming: &Incoming, timestamp: Timestamp) -> Result<()> {
+    // What falls due before the record happens before it.
+    local.advance_to(timestamp);
+    local.settle()?;
+    local.append(&incoming.topic.name, &Record::new(incoming.key.as_deref(), incoming.value.as_deref(), timestamp));
+    local.settle()
+}
+
+/// How to print a topic's keys and values. Where writers with different codecs could have made them, as bytes.
+fn notations(name: &str, shape: &Shape) -> [Notation; 2] {
+    let is_declared = |topic: &&TopicSpec| *topic.name == *name && matches!(topic.role, TopicRole::Output { .. });
+    let mut writers: Vec<_> = shape.topics.iter().filter(is_declared).collect();
+    if writers.is_empty() {
+        let choosers = shape.nodes.iter().filter(|node| node.operator == "to_chosen");
+        writers.extend(choosers.flat_map(|node| &node.writes).map(|&id| shape.topic(id)));
+    }
+    [|topic: &TopicSpec| topic.key, |topic: &TopicSpec| topic.value].map(|part| match writers.first() {
+        Some(first) if writers.iter().all(|topic| part(topic).name == part(first).name) => part(first).notation,
+        _ => Notation::Bytes,
+    })
+}
