@@ -6,7 +6,7 @@ use serde::de::Error as _;
 pub(super) type Failure = serde::de::value::Error;
 
 /// Deeper values could overflow the stack.
-pub(super) const MAX_DEPTH: usize = 256;
+pub(super) const MAX_DEPTH: usize = 128;
 
 pub(super) struct Input<'de> {
     pub rest: &'de [u8],

@@ -10,6 +10,8 @@ mod java;
 mod json;
 mod ordered;
 mod partitioning;
+#[cfg(test)]
+mod stored_tests;
 
 use std::hash::Hash;
 
