@@ -32,7 +32,7 @@ pub use crate::app::{Streams, Topology};
 pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::config::Config;
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
-pub use crate::dsl::{Component, Input, Stream, Supplier};
+pub use crate::dsl::{Component, Grouped, Input, Materialized, Stream, Supplier, Table};
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
 pub use crate::record::{Header, Headers, Origin, Record};
@@ -51,7 +51,7 @@ pub mod prelude {
     pub use crate::codec::{Data, Json, Key};
     pub use crate::{
         Clock, Config, Context, Counter, Error, Input, KeyValueStore, Output, Processor, Record, Result, Stream,
-        Streams, TestDriver, Timestamp, Topology, ValueMapper, millis, secs,
+        Streams, Table, TestDriver, Timestamp, Topology, ValueMapper, millis, secs,
     };
 }
 

@@ -51,6 +51,10 @@ impl<K: 'static, V: 'static> Outlet<K, V> {
         self.0.write().unwrap_or_else(PoisonError::into_inner).builders.push(Box::new(child));
     }
 
+    pub fn has_children(&self) -> bool {
+        !self.0.read().unwrap_or_else(PoisonError::into_inner).builders.is_empty()
+    }
+
     /// Must be called before a second child is attached.
     pub fn allow_fan_out(&self)
     where

@@ -1,0 +1,139 @@
+//! Grouping a stream by key, and folding each group into one value.
+
+mod combine;
+mod fold;
+
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use serde::de::value::{Error as ValueError, UnitDeserializer};
+
+pub(crate) use self::fold::Fold;
+use super::materialized::StoreChoice;
+use super::{Materialized, Placement, Stream, Table};
+use crate::codec::{Data, Key};
+use crate::topology::Shared;
+
+/// A stream whose records are about to be aggregated by key.
+///
+/// An aggregate emits at most one result for each key in each commit, with the latest of its records' timestamps
+/// and the last record's headers.
+#[must_use = "a grouped stream does nothing until it is aggregated"]
+pub struct Grouped<K, V> {
+    pub(crate) stream: Stream<K, V>,
+    pub(crate) every_update: bool,
+}
+
+impl<K: 'static, V: 'static> Stream<K, V> {
+    /// Groups the records by their key. The aggregate repartitions them if the key may have changed.
+    pub fn group_by_key(self) -> Grouped<K, V>
+    where
+        K: Key,
+    {
+        let every_update = self.graph.edit().settings.every_update;
+        // Producers spread null keys over all partitions, and each would have its own result for `None`.
+        let can_be_null = K::deserialize(UnitDeserializer::<ValueError>::new()).is_ok();
+        let is_spread = can_be_null && matches!(self.placement, Placement::Source { .. });
+        Grouped { stream: if is_spread { self.rekeyed() } else { self }, every_update }
+    }
+
+    /// Groups the records by a new key. The aggregate repartitions them.
+    pub fn group_by<K2: Key>(self, key: impl Fn(&K, &V) -> K2 + Shared) -> Grouped<K2, V> {
+        self.select_key(key).group_by_key()
+    }
+}
+
+impl<K: Key, V: 'static> Grouped<K, V> {
+    /// Asks for one result for each record: nothing is merged, in the store's cache or before the repartition.
+    pub fn every_update(self) -> Self {
+        Self { every_update: true, ..self }
+    }
+
+    /// The number of records with each key.
+    pub fn count(self, store: impl Materialized<K, i64>) -> Table<K, i64> {
+        self.sum(store, |_| 1)
+    }
+
+    /// The total of `amount` over each key's records. Choose a type that the total cannot overflow.
+    pub fn sum<N: Data + AddAssign>(
+        self,
+        store: impl Materialized<K, N>,
+        amount: impl Fn(&V) -> N + Shared,
+    ) -> Table<K, N> {
+        fn add<N: AddAssign>(total: &mut Option<N>, amount: N) {
+            match total {
+                Some(total) => *total += amount,
+                None => *total = Some(amount),
+            }
+        }
+        self.fold_combining(store.choice(), move |total: &mut _, value| add(total, amount(&value)), add)
+    }
+
+    /// Each key's first value, then `reduce` of the result so far and each later value.
+    pub fn reduce(self, store: impl Materialized<K, V>, reduce: impl Fn(V, V) -> V + Shared) -> Table<K, V>
+    where
+        V: Data,
+    {
+        self.fold(store.choice(), move |result: &mut Option<V>, value| {
+            *result = Some(match result.take() {
+                Some(so_far) => reduce(so_far, value),
+                None => value,
+            });
+        })
+    }
+
+    /// Starts each key with `init`, and has `add` change that in place for each record.
+    pub fn aggregate<A: Data>(
+        self,
+        store: impl Materialized<K, A>,
+        init: impl Fn() -> A + Shared,
+        add: impl Fn(&mut A, V) + Shared,
+    ) -> Table<K, A>
+    where
+        V: Data,
+    {
+        self.fold(store.choice(), move |result: &mut Option<A>, value| add(result.get_or_insert_with(&init), value))
+    }
+
+    /// Like [`aggregate`](Self::aggregate), but only partial results cross the repartition topic, not every record.
+    ///
+    /// `combine` merges two partial results. It must be associative and commutative, and combining with what `init`
+    /// returns must change nothing.
+    pub fn aggregate_combining<A: Data>(
+        self,
+        store: impl Materialized<K, A>,
+        init: impl Fn() -> A + Shared,
+        add: impl Fn(&mut A, V) + Shared,
+        combine: impl Fn(&mut A, A) + Shared,
+    ) -> Table<K, A> {
+        self.fold_combining(
+            store.choice(),
+            move |result: &mut Option<A>, value| add(result.get_or_insert_with(&init), value),
+            move |result: &mut Option<A>, partial| match result {
+                Some(result) => combine(result, partial),
+                None => *result = Some(partial),
+            },
+        )
+    }
+
+    fn fold<A: Data>(self, store: StoreChoice<K, A>, add: impl Fold<V, A>) -> Table<K, A>
+    where
+        V: Data,
+    {
+        self.stream.by_key(&store.name).fold_into(store, self.every_update, Arc::new(add))
+    }
+
+    fn fold_combining<A: Data>(
+        self,
+        store: StoreChoice<K, A>,
+        add: impl Fold<V, A>,
+        combine: impl Fold<A, A>,
+    ) -> Table<K, A> {
+        let Self { stream, every_update } = self;
+        if stream.placement != Placement::Scattered {
+            return stream.fold_into(store, every_update, Arc::new(add));
+        }
+        // The topic holds partial results either way, so `every_update` can change between deployments.
+        Grouped { stream: stream.combine(every_update, Arc::new(add)), every_update }.fold(store, combine)
+    }
+}
