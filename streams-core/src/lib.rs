@@ -16,6 +16,8 @@ mod error;
 mod metrics;
 mod record;
 mod runtime;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod task;
 mod testing;

@@ -1,0 +1,7 @@
+//! One topology to a file. To add one, implement `Scenario`, and call `simulate` from a test.
+
+mod at_least_once;
+pub(super) mod balances;
+pub(super) mod regrouping;
+mod ticks;
+mod transfers;
