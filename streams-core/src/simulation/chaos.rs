@@ -126,16 +126,21 @@ impl Fleet {
             return;
         }
         let mut rng = world.rng();
-        let mut config = self.config.clone().set("num.stream.threads", rng.u8(1..=2));
-        if self.is_named {
-            config = config.set("group.instance.id", format!("seat-{seat}"));
-        }
-        if self.is_sharded {
-            config = config.set("static.shards", SEATS).set("static.shard", seat);
-        }
+        // Reading settings is slow in a debug build, so most restarts keep them.
+        let kept = occupant.as_ref().filter(|_| rng.u8(..4) > 0).map(|instance| instance.blueprint.clone());
+        let blueprint = kept.unwrap_or_else(|| {
+            let mut config = self.config.clone().set("num.stream.threads", rng.u8(1..=2));
+            if self.is_named {
+                config = config.set("group.instance.id", format!("seat-{seat}"));
+            }
+            if self.is_sharded {
+                config = config.set("static.shards", SEATS).set("static.shard", seat);
+            }
+            (self.launch)(config, &mut rng)
+        });
         // A tiny budget makes a checkpoint of every commit.
         machine.memory = [200, 1 << 20][rng.usize(..2)];
-        *occupant = Some(world.start(machine, (self.launch)(config, &mut rng)));
+        *occupant = Some(world.start(machine, blueprint));
     }
 
     fn replace_machine(&mut self, seat: usize) {
