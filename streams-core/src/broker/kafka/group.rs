@@ -53,6 +53,15 @@ impl Member {
         Failure::check_code(unsafe { c::rd_kafka_assign(self.client.get(), list) })
     }
 
+    /// Answers each rebalance at once.
+    fn yield_until(&self, events: &Queue, deadline: Instant, done: impl Fn() -> bool) {
+        while !done() && Instant::now() < deadline {
+            if let Some(event) = events.poll(millis(5)).filter(|event| event.is(c::RD_KAFKA_EVENT_REBALANCE)) {
+                self.assign(is_assignment(&event).then(TopicPartitionList::new).as_ref()).ok();
+            }
+        }
+    }
+
     fn translate(&self, event: &Event<'_>) -> BrokerResult<Option<GroupEvent>> {
         if let Err(failure) = self.client.check_alive() {
             if failure.code == Code::FencedInstanceId {
@@ -132,26 +141,25 @@ impl Group for Member {
     }
 }
 
+/// Nobody is left to tell of a failure, and the session's timeout mends any.
 impl Drop for Member {
     fn drop(&mut self) {
         let deadline = Instant::now() + CLOSE_TIMEOUT;
         let client = self.client.get();
-        // SAFETY: the client and its queue are valid, and the error is ours to free.
-        unsafe {
-            if self.leave {
-                c::rd_kafka_unsubscribe(client);
-            }
-            // Nobody is left to tell of a failure, and the session's timeout mends any.
-            self.release().ok();
-            let closing = Queue::new(&self.client);
-            if Failure::check_owned(c::rd_kafka_consumer_close_queue(client, closing.get())).is_err() {
-                return;
-            }
-            while c::rd_kafka_consumer_closed(client) == 0 && Instant::now() < deadline {
-                if let Some(event) = closing.poll(millis(5)).filter(|event| event.is(c::RD_KAFKA_EVENT_REBALANCE)) {
-                    self.assign(is_assignment(&event).then(TopicPartitionList::new).as_ref()).ok();
-                }
-            }
+        if self.leave {
+            // SAFETY: the client is valid.
+            unsafe { c::rd_kafka_unsubscribe(client) };
+        }
+        self.release().ok();
+        if self.client.check_alive().is_err() {
+            return;
+        }
+        // A static member that is already closing would not leave.
+        self.yield_until(&self.events, deadline, || !self.leave || membership(&self.client).member_id.is_empty());
+        let closing = Queue::new(&self.client);
+        // SAFETY: the client and the queue are valid, and the error is ours to free.
+        if unsafe { Failure::check_owned(c::rd_kafka_consumer_close_queue(client, closing.get())) }.is_ok() {
+            self.yield_until(&closing, deadline, || unsafe { c::rd_kafka_consumer_closed(client) } != 0);
         }
     }
 }
