@@ -34,7 +34,7 @@ pub use crate::app::{Streams, Topology};
 pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::config::Config;
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
-pub use crate::dsl::{Component, Grouped, Input, Materialized, Stream, Supplier, Table};
+pub use crate::dsl::{Component, EventTime, Grouped, Input, Materialized, Stream, Supplier, Table};
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
 pub use crate::record::{Header, Headers, Origin, Record};

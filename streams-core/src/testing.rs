@@ -43,7 +43,7 @@ impl<A: Topology> TestDriver<A> {
 
     /// Starts it with settings. `adjust` runs before `build`: the place to swap a client for a fake.
     pub fn with(config: Config, adjust: impl FnOnce(&mut A)) -> Result<Self> {
-        let blueprint = app::build(config.set("num.stream.threads", 1), adjust)?;
+        let blueprint = app::build(config.in_virtual_time(), adjust)?;
         let local = Local::start(blueprint, PARTITIONS, START, true)?;
         Ok(Self { local, unread: BTreeMap::new(), batching: false, application: PhantomData })
     }
@@ -122,6 +122,12 @@ impl<A: Topology> TestDriver<A> {
     pub fn advance(&mut self, by: Duration) -> Result<()> {
         self.local.advance_to(self.now() + by);
         self.settle()
+    }
+
+    /// Ends the input for good, as the end of `local`'s does: every window closes, and every timer on
+    /// [`Clock::Stream`](crate::Clock::Stream) fires.
+    pub fn end_input(&mut self) -> Result<()> {
+        self.local.end_input()
     }
 
     /// Stops the application, and starts it again on an empty disk: only what is in Kafka survives.

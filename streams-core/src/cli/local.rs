@@ -55,7 +55,8 @@ impl Replay<'_> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        let outcome = self.started(self.next_time)?.stop();
+        let local = self.started(self.next_time)?;
+        let outcome = local.end_input().and_then(|()| local.stop());
         self.print_results().and(outcome)
     }
 

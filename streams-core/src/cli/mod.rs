@@ -51,7 +51,7 @@ fn execute(arguments: Arguments, build: Build) -> Result<()> {
         Command::Local { files, partitions, .. } => {
             // The runtime's news of groups and plans means nothing here.
             log_to_stderr("info,streams_core=warn,streams_core::config=info");
-            local::run(build(config.set("num.stream.threads", 1))?, &files, partitions)
+            local::run(build(config.in_virtual_time())?, &files, partitions)
         }
         Command::Describe { format, .. } => {
             log_to_stderr("warn");

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::Watermarks;
 use crate::record::Origin;
 use crate::time::{Clock, TaskTime, Timestamp};
 
@@ -23,6 +24,7 @@ pub(crate) struct Scope {
     /// As last committed. Schedules take theirs when they are made again.
     pub restored_deadlines: RefCell<WallDeadlines>,
     pub wall_deadlines: RefCell<WallDeadlines>,
+    pub watermarks: Watermarks,
     topics: Vec<Arc<str>>,
     stream_alarm: Cell<Timestamp>,
     wall_alarm: Cell<Timestamp>,
@@ -38,6 +40,7 @@ impl Scope {
             reading: Cell::new(None),
             restored_deadlines: RefCell::default(),
             wall_deadlines: RefCell::default(),
+            watermarks: Watermarks::default(),
             topics,
             stream_alarm: Cell::new(Timestamp::MAX),
             wall_alarm: Cell::new(Timestamp::MAX),

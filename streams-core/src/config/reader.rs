@@ -9,17 +9,19 @@ use tracing::{info, warn};
 use super::sources::{Entry, Source, variable};
 use super::{Config, Settings, java, runtime, value};
 use crate::error::Result;
+use crate::time::Timestamp;
 
 /// A setting is known if anybody asks for it, so no list of names has to be kept in step.
 pub(crate) struct SettingsReader {
     entries: Vec<Entry>,
+    pub(super) present: Option<Timestamp>,
     asked: BTreeSet<String>,
     problems: Vec<String>,
 }
 
 impl SettingsReader {
     pub fn new(config: Config) -> Self {
-        Self { entries: config.entries, asked: BTreeSet::new(), problems: Vec::new() }
+        Self { entries: config.entries, present: config.present, asked: BTreeSet::new(), problems: Vec::new() }
     }
 
     /// The runtime's own settings. A bad one keeps its default until [`Self::finish`] reports it.

@@ -51,6 +51,7 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     settings.purge_interval = purge_interval.map_or(settings.purge_interval, millis);
     read_commit_times(reader, &mut settings);
     read_group_times(reader, &mut settings);
+    read_event_times(reader, &mut settings);
     java::refuse_harmful(reader);
     settings.clients = clients::read(reader, &settings);
     settings
@@ -96,6 +97,14 @@ fn read_group_times(reader: &mut SettingsReader, settings: &mut Settings) {
     // Java applications often ask for the largest integer; librdkafka allows a day.
     settings.stuck_timeout = stuck.min(millis(24 * HOUR_MS));
     (settings.session_timeout, settings.heartbeat_interval) = (session, heartbeat);
+}
+
+fn read_event_times(reader: &mut SettingsReader, settings: &mut Settings) {
+    settings.present = reader.present.unwrap_or(settings.present);
+    let mut read = |name, range| within(reader, PLAIN, name, range).map(millis);
+    settings.watermark_interval = read("watermark.interval.ms", 0..=HOUR_MS).unwrap_or(settings.watermark_interval);
+    settings.idle_timeout = read("watermark.idle.timeout.ms", 10..=365 * 24 * HOUR_MS);
+    settings.max_ahead = read("timestamp.max.ahead.ms", 0..=u64::MAX).unwrap_or(settings.max_ahead);
 }
 
 fn refuse_consumer_setting(reader: &mut SettingsReader, name: &str, why: &str) {

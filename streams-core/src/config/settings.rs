@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::time::{millis, secs};
+use crate::time::{Timestamp, millis, secs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub(crate) enum Guarantee {
@@ -72,6 +72,14 @@ pub(crate) struct Settings {
     pub state_memory: Option<usize>,
     /// `statestore.cache.max.bytes=0`: every aggregate emits every update.
     pub every_update: bool,
+    /// `watermark.interval.ms`: the least time between a task's reports downstream.
+    pub watermark_interval: Duration,
+    /// `watermark.idle.timeout.ms`: after this long without input, the watermark follows the clock.
+    pub idle_timeout: Option<Duration>,
+    /// `timestamp.max.ahead.ms`.
+    pub max_ahead: Duration,
+    /// A time that has really passed, whatever a virtual clock says.
+    pub present: Timestamp,
     pub clients: ClientProperties,
 }
 
@@ -98,7 +106,16 @@ impl Settings {
             state_dir: std::env::temp_dir().join("streams-state"),
             state_memory: None,
             every_update: false,
+            watermark_interval: millis(200),
+            idle_timeout: None,
+            max_ahead: secs(3600),
+            present: Timestamp::MIN,
             clients: ClientProperties::default(),
         }
+    }
+
+    /// The latest timestamp that an input record may have.
+    pub fn horizon(&self, wall: Timestamp) -> Timestamp {
+        wall.max(self.present) + self.max_ahead
     }
 }

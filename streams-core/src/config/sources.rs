@@ -3,10 +3,12 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use java_properties::{LineContent, PropertiesIter};
 
 use crate::error::Result;
+use crate::time::Timestamp;
 
 const VARIABLE_PREFIX: &str = "STREAMS_";
 
@@ -20,6 +22,8 @@ const VARIABLE_PREFIX: &str = "STREAMS_";
 #[derive(Clone, Default)]
 pub struct Config {
     pub(super) entries: Vec<Entry>,
+    /// The real time, if the application's own clock is virtual.
+    pub(super) present: Option<Timestamp>,
 }
 
 #[derive(Clone)]
@@ -71,6 +75,12 @@ impl Config {
     pub fn with_environment(self) -> Self {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         self.with_variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))
+    }
+
+    /// For `local` and the test driver, which have one worker, and a clock that stands still while it works.
+    pub(crate) fn in_virtual_time(self) -> Self {
+        let present = Some(SystemTime::now().into());
+        Self { present, ..self.set("num.stream.threads", 1).set("watermark.interval.ms", 0) }
     }
 
     pub(super) fn with_variables(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {

@@ -1,5 +1,6 @@
 //! Reading a topic.
 
+use super::input_time::TimeRules;
 use super::{GraphRef, Placement, Stream};
 use crate::codec::Format;
 use crate::component::Outbox;
@@ -14,15 +15,23 @@ pub struct Input<K, V> {
     pub(crate) topic: TopicId,
     pub(crate) key: Format<K>,
     pub(crate) value: Format<V>,
+    pub(crate) time: TimeRules<V>,
 }
 
 impl<K: 'static, V: 'static> Input<K, V> {
     /// The topic's records, in order within each partition.
     pub fn stream(&self) -> Stream<K, V> {
         let (key, value, outlet) = (self.key, self.value, Outlet::new());
-        let children = outlet.clone();
+        let (children, time) = (outlet.clone(), self.time.clone());
         let node = self.graph.edit().add_source(self.topic, move |task| {
-            Ok(Box::new(Decoder { key, value, held: None, next: children.build(task)? }))
+            Ok(Box::new(Decoder {
+                key,
+                value,
+                time: time.clone(),
+                ruled: None,
+                held: None,
+                next: children.build(task)?,
+            }))
         });
         let placement = Placement::Source { key_codec: key.encoding.name };
         Stream { graph: self.graph.clone(), node, outlet, placement }
@@ -32,6 +41,8 @@ impl<K: 'static, V: 'static> Input<K, V> {
 struct Decoder<K, V> {
     key: Format<K>,
     value: Format<V>,
+    time: TimeRules<V>,
+    ruled: Option<Timestamp>,
     held: Option<Record<K, V>>,
     next: Edge<K, V>,
 }
@@ -40,11 +51,14 @@ impl<K, V> Reader for Decoder<K, V> {
     fn load(&mut self, record: &RawRecord<'_>) -> Result<Timestamp> {
         let key = decode(self.key, record.key, "key")?;
         let value = decode(self.value, record.value, "value")?;
-        if record.timestamp < Timestamp(0) {
-            return Err("it has no timestamp".into());
-        }
-        self.held = Some(Record { key, value, timestamp: record.timestamp, headers: record.headers.clone() });
-        Ok(record.timestamp)
+        let timestamp = self.time.timestamp(&value, record.timestamp)?;
+        self.ruled = self.time.watermark(&value, timestamp);
+        self.held = Some(Record { key, value, timestamp, headers: record.headers.clone() });
+        Ok(timestamp)
+    }
+
+    fn watermark(&self) -> Option<Timestamp> {
+        self.ruled
     }
 
     fn release(&mut self, out: &mut dyn Outbox) -> Result<()> {

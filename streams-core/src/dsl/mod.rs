@@ -3,6 +3,7 @@
 mod aggregate;
 mod apply;
 mod input;
+mod input_time;
 mod materialized;
 mod repartition;
 mod sink;
@@ -14,6 +15,7 @@ pub mod wiring;
 pub use self::aggregate::Grouped;
 pub use self::apply::{Component, Supplier};
 pub use self::input::Input;
+pub use self::input_time::EventTime;
 pub use self::materialized::Materialized;
 pub use self::stream::Stream;
 pub(crate) use self::stream::{GraphRef, Placement};

@@ -31,7 +31,10 @@ impl<K: 'static, V: 'static> Stream<K, V> {
                 out.send(Target::PlacedBy(topic, &placing), &encoder.encode(key, value, record)?)
             }))
         });
-        Self { placement: Placement::Repartitioned, ..Input { graph: self.graph, topic, key, value }.stream() }
+        Self {
+            placement: Placement::Repartitioned,
+            ..Input { graph: self.graph, topic, key, value, time: Default::default() }.stream()
+        }
     }
 
     /// Repartitions only if the key may have changed.

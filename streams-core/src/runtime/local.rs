@@ -110,6 +110,13 @@ impl Local {
         Ok(())
     }
 
+    /// Says that nothing more will be written, so that every window closes.
+    pub fn end_input(&mut self) -> Result<()> {
+        self.settle()?;
+        self.process.end_input();
+        self.settle()
+    }
+
     /// The output committed since the last call.
     pub fn written(&self) -> impl Iterator<Item = Written> + '_ {
         self.written.try_iter()

@@ -76,6 +76,12 @@ impl Process {
         }
     }
 
+    /// Only once everything has been processed and committed.
+    pub fn end_input(&mut self) {
+        self.workers.iter_mut().for_each(Worker::end_input);
+        self.alarms.iter().for_each(|alarm| alarm.woken.0.store(true, Ordering::Relaxed));
+    }
+
     /// Begins a clean stop.
     pub fn stop(&mut self) {
         self.coordinator.stop();

@@ -6,8 +6,10 @@ use std::rc::Rc;
 
 use super::inputs::{Input, Turn, next_turn};
 use super::progress::Progress;
+use super::watermark::Timekeeper;
 use super::{Claim, Fault, Replica, Services, Transaction, catch_panic, replica};
 use crate::broker::{Committed, Fetch};
+use crate::cluster::Layout;
 use crate::component::Scope;
 use crate::config::Guarantee;
 use crate::error::{Error, Result};
@@ -35,6 +37,11 @@ pub(crate) struct Task {
     scope: Rc<Scope>,
     inputs: Vec<Input>,
     operators: Vec<Rc<RefCell<dyn Lifecycle>>>,
+    /// Those of the operators that use a watermark.
+    timed: Vec<Rc<RefCell<dyn Lifecycle>>>,
+    timekeeper: Option<Timekeeper>,
+    /// When the timekeeper next wants to look for idleness.
+    next_tick: Wake,
     pub parts: Parts,
     shards: BTreeMap<StoreId, Shard>,
     /// The offsets that the task's memory corresponds to.
@@ -54,6 +61,7 @@ impl Task {
     pub fn open(
         id: TaskId,
         services: &Services,
+        layout: &Layout,
         claim: Claim,
         replica: Replica,
         fetch: &mut dyn Fetch,
@@ -72,8 +80,11 @@ impl Task {
         let mut inputs = Vec::new();
         for (partition, start) in claim.partitions.iter().zip(&starts) {
             let readers = catch_panic(|| services.blueprint.readers(&partition.topic, &mut assembly))??;
-            inputs.push(Input::new(partition.clone(), fetch.open(partition, start.offset)?, readers));
+            let internal = services.blueprint.shape.is_repartition(&partition.topic);
+            inputs.push(Input::new(partition.clone(), fetch.open(partition, start.offset)?, readers, internal));
         }
+        let timekeeper = Timekeeper::new(id, &services.blueprint, layout, &inputs, &mut assembly, now)?;
+        let timed = assembly.link_watermarks(&services.blueprint.shape);
         let (operators, parts) = assembly.finish();
         let settled = starts.iter().map(|start| start.offset).collect();
         let touched = starts.iter().any(|start| start.chosen);
@@ -84,6 +95,9 @@ impl Task {
             scope,
             inputs,
             operators,
+            timed,
+            timekeeper,
+            next_tick: Wake::Never,
             parts,
             shards,
             claim,
@@ -108,10 +122,20 @@ impl Task {
     /// Processes records until `budget` is spent.
     pub fn process(&mut self, out: &mut Transaction, now: Now, budget: &mut usize) -> Result<Pace, Fault> {
         self.scope.wall.set(now.wall);
+        let horizon = self.services.blueprint.settings.horizon(now.wall);
+        self.inputs.iter_mut().for_each(|input| input.refuse_after(horizon));
+        self.timekeeper.iter_mut().for_each(|keeper| keeper.set_clock(now));
         let before = *budget;
         let pace = self.guarded(|task| task.run(out, budget));
         self.touched |= self.inputs.iter().map(Input::position).ne(self.settled.iter().copied());
-        let pace = pace?;
+        let mut pace = pace?;
+        if let Some(keeper) = &mut self.timekeeper {
+            let (has_news, next_tick) = keeper.tick(&self.inputs, self.services.broker.admin());
+            (self.touched, self.next_tick) = (self.touched || has_news, next_tick);
+            if self.scope.watermarks.due.get() {
+                pace = Pace::Busy;
+            }
+        }
         if self.sweeping || *budget != before {
             self.sweeping = false;
             for shard in self.shards.values_mut() {
@@ -129,12 +153,23 @@ impl Task {
         loop {
             // Before the budget is checked, so that no commit comes between a record and the schedules that it sets off.
             unfinished = unfinished || self.scope.is_due(Clock::Stream) && self.wake(Clock::Stream, out)?;
+            unfinished = unfinished || self.scope.watermarks.due.get() && self.advance(out)?;
             if unfinished || *budget == 0 {
                 *budget = 0;
                 return Ok(Pace::Busy);
             }
-            let Turn::Of(index) = next_turn(&mut self.inputs, &self.scope, admin)? else { break };
-            self.inputs[index].release(index, &self.scope, out)?;
+            match (next_turn(&mut self.inputs, &self.scope, admin)?, &mut self.timekeeper) {
+                (Turn::Of(index), None) => self.inputs[index].release(index, &self.scope, out)?,
+                (Turn::Of(index), Some(keeper)) => {
+                    let (time, ruled) = self.inputs[index].head_times();
+                    self.inputs[index].release(index, &self.scope, out)?;
+                    keeper.observe(index, time, ruled);
+                }
+                (Turn::Watermark(index, report), Some(keeper)) => keeper.hear(index, *report)?,
+                // An earlier version of the topology used it.
+                (Turn::Watermark(..), None) => {}
+                (Turn::Nobody, _) => break,
+            }
             *budget -= 1;
         }
         Ok(if self.inputs.iter().any(Input::is_behind) {
@@ -154,6 +189,22 @@ impl Task {
         Ok(self.scope.is_due(clock))
     }
 
+    /// Shows the operators their watermarks, and says whether one of them has work left for another slice.
+    fn advance(&mut self, out: &mut Transaction) -> Result<bool> {
+        self.touched |= !self.timed.is_empty();
+        self.scope.watermarks.due.set(false);
+        self.timed.iter().try_for_each(|operator| operator.borrow_mut().advance(out))?;
+        Ok(self.scope.watermarks.due.get())
+    }
+
+    /// No record will ever come again, so every window can close.
+    pub fn end_input(&mut self) {
+        if let Some(keeper) = &mut self.timekeeper {
+            keeper.end_input(&self.inputs);
+            self.touched = true;
+        }
+    }
+
     /// Runs users' code, and says where an error or a panic in it happened.
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
         match catch_panic(|| work(self)).unwrap_or_else(|panic| Err(panic.into())) {
@@ -165,9 +216,9 @@ impl Task {
         }
     }
 
-    /// When the next wall-clock schedule is due.
+    /// When the next wall-clock schedule, or look for idleness, is due.
     pub fn next_alarm(&self, now: Now) -> Wake {
-        Wake::At(now.uptime.saturating_add(self.scope.alarm(Clock::Wall).get().since(now.wall)))
+        Wake::At(now.uptime.saturating_add(self.scope.alarm(Clock::Wall).get().since(now.wall))).min(self.next_tick)
     }
 
     pub fn is_touched(&self) -> bool {
@@ -186,6 +237,9 @@ impl Task {
     pub fn flush(&mut self, out: &mut Transaction) -> Result<Vec<Partition>, Fault> {
         self.guarded(|task| {
             task.operators.iter().try_for_each(|operator| operator.borrow_mut().flush(out))?;
+            if let Some(keeper) = &mut task.timekeeper {
+                keeper.report(&task.inputs, out)?;
+            }
             let mut written = Vec::new();
             for (store, shard) in task.shards.iter_mut().filter(|(_, shard)| shard.is_dirty()) {
                 let spec = task.services.blueprint.shape.store(*store);
@@ -208,7 +262,8 @@ impl Task {
     /// The offsets to commit. The task counts them as its own at once: if the commit fails, it is dropped.
     pub fn stamp(&mut self, stamp: String) -> Result<Vec<(Partition, Committed)>> {
         let deadlines = self.scope.wall_deadlines.borrow().clone();
-        let metadata = Progress::new(stamp, self.scope.now(Clock::Stream), deadlines).encode()?;
+        let metadata =
+            Progress::new(stamp, self.scope.now(Clock::Stream), deadlines, self.scope.watermarks.kept()).encode()?;
         self.settled = self.inputs.iter().map(Input::position).collect();
         let committed = self.settled.iter().map(|&offset| Committed { offset, metadata: metadata.clone() });
         self.claim.committed = committed.clone().map(Some).collect();

@@ -4,9 +4,10 @@
 //! that was looked up after the chosen record was committed. So the order does not depend on how fetches arrive.
 
 use super::Fault;
+use super::watermark::Report;
 use crate::broker::{Admin, Edge, Feed};
 use crate::component::{Outbox, Scope};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::record::{Origin, Partition};
 use crate::time::Timestamp;
 use crate::topology::Reader;
@@ -15,6 +16,10 @@ pub(super) struct Input {
     pub partition: Partition,
     feed: Box<dyn Feed>,
     readers: Vec<Box<dyn Reader>>,
+    /// Whether it is a repartition topic, where a record without a key is a watermark.
+    internal: bool,
+    /// A record dated after this is a bad one.
+    horizon: Timestamp,
     /// The offset and time of the record that the readers hold.
     head: Option<(i64, Timestamp)>,
     /// Records below this offset were committed before each input's `known_end` was looked up.
@@ -24,13 +29,25 @@ pub(super) struct Input {
 
 pub(super) enum Turn {
     Of(usize),
+    /// A watermark has been read, after everything before it in its input was processed.
+    Watermark(usize, Box<Report>),
     /// Nothing can go until the broker sends more.
     Nobody,
 }
 
 impl Input {
-    pub fn new(partition: Partition, feed: Box<dyn Feed>, readers: Vec<Box<dyn Reader>>) -> Self {
-        Self { partition, feed, readers, head: None, covered: 0, known_end: 0 }
+    pub fn new(partition: Partition, feed: Box<dyn Feed>, readers: Vec<Box<dyn Reader>>, internal: bool) -> Self {
+        Self { partition, feed, readers, internal, horizon: Timestamp::MAX, head: None, covered: 0, known_end: 0 }
+    }
+
+    pub fn refuse_after(&mut self, horizon: Timestamp) {
+        self.horizon = if self.internal { Timestamp::MAX } else { horizon };
+    }
+
+    /// The head record's time, and the watermark that its topic's own rule takes from it.
+    pub fn head_times(&self) -> (Timestamp, Option<Timestamp>) {
+        let ruled = self.readers.iter().filter_map(|reader| reader.watermark()).min();
+        (self.head.map_or(Timestamp::MIN, |(_, time)| time), ruled)
     }
 
     /// The offset of the first record that has not been processed.
@@ -60,25 +77,48 @@ impl Input {
         Ok(())
     }
 
-    fn load(&mut self, index: usize, scope: &Scope) -> Result<(), Fault> {
-        let Some((offset, record)) = self.feed.next()? else { return Ok(()) };
+    fn load(&mut self, index: usize, scope: &Scope) -> Result<Option<Box<Report>>, Fault> {
+        let Some((offset, record)) = self.feed.next()? else { return Ok(None) };
+        if self.internal && record.key.is_none() {
+            let report = Report::decode(record.value);
+            return report.map(|report| Some(Box::new(report))).map_err(|error| self.unreadable(offset, error));
+        }
         scope.reading.set(Some((index, offset)));
         let time = self.readers.iter_mut().try_fold(record.timestamp, |_, reader| reader.load(&record));
         scope.reading.set(None);
-        // Even an unreadable record becomes the head, so that the commit stops before it.
-        self.head = Some((offset, *time.as_ref().unwrap_or(&Timestamp::MAX)));
-        time.map(drop).map_err(|error| {
-            let origin = Origin { topic: &self.partition.topic, partition: self.partition.number, offset };
-            Fault::Unreadable(error.context(format_args!("bad record at {origin}")))
-        })
+        match time {
+            Ok(time) if time <= self.horizon => self.head = Some((offset, time)),
+            Ok(time) => return Err(self.unreadable(offset, from_the_future(time))),
+            Err(error) => return Err(self.unreadable(offset, error)),
+        }
+        Ok(None)
     }
+
+    /// Even an unreadable record becomes the head, so that the commit stops before it.
+    #[cold]
+    fn unreadable(&mut self, offset: i64, error: Error) -> Fault {
+        self.head = Some((offset, Timestamp::MAX));
+        let origin = Origin { topic: &self.partition.topic, partition: self.partition.number, offset };
+        Fault::Unreadable(error.context(format_args!("bad record at {origin}")))
+    }
+}
+
+#[cold]
+fn from_the_future(Timestamp(time): Timestamp) -> Error {
+    format!(
+        "its timestamp, {time}, is too far ahead of the clock, and would make other records late; mend the \
+         producer's clock or the topic's `timestamp =`, or raise `timestamp.max.ahead.ms`"
+    )
+    .into()
 }
 
 pub(super) fn next_turn(inputs: &mut [Input], scope: &Scope, admin: &dyn Admin) -> Result<Turn, Fault> {
     let (mut earliest, mut all_have_heads) = (None, true);
     for (index, input) in inputs.iter_mut().enumerate() {
-        if input.head.is_none() {
-            input.load(index, scope)?;
+        if input.head.is_none()
+            && let Some(report) = input.load(index, scope)?
+        {
+            return Ok(Turn::Watermark(index, report));
         }
         match input.head {
             Some((offset, time)) if earliest.is_none_or(|(_, _, best)| time < best) => {

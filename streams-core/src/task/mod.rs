@@ -10,6 +10,7 @@ mod outbox;
 mod progress;
 mod replica;
 mod start;
+mod watermark;
 
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use crate::broker::{BrokerError, BrokerResult, Committed, Destination, Membership, Write};
 use crate::component::{Outbox, Target};
 use crate::error::Result;
-use crate::record::{Partition, RawRecord, partition_for};
+use crate::record::{Partition, RawRecord, TopicId, partition_for};
 use crate::topology::Shape;
 
 /// Everything that a worker's tasks write, from one commit to the next.
@@ -50,6 +50,13 @@ impl Transaction {
         }
     }
 
+    /// Writes a record to every partition of a topic.
+    pub fn broadcast(&mut self, topic: TopicId, record: &RawRecord<'_>) -> Result<()> {
+        let Some(destination) = self.listed(topic)? else { return Ok(()) };
+        self.sent += 1;
+        Ok((0..destination.partitions).try_for_each(|partition| self.writer.send(destination, partition, record))?)
+    }
+
     pub fn poll(&mut self) -> BrokerResult<()> {
         self.failure.clone().map_or_else(|| self.writer.poll(), Err)
     }
@@ -69,6 +76,14 @@ impl Transaction {
 
     pub fn abort(self) {
         self.writer.abort();
+    }
+
+    #[inline]
+    fn listed(&mut self, topic: TopicId) -> Result<Option<Destination>> {
+        if self.listed[topic.0].is_none() {
+            self.listed[topic.0] = self.open(&self.shape.topic(topic).name.clone())?;
+        }
+        Ok(self.listed[topic.0])
     }
 
     fn named(&mut self, topic: &str) -> Result<Option<Destination>> {
@@ -97,12 +112,7 @@ impl Transaction {
 impl Outbox for Transaction {
     fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
         let destination = match to {
-            Target::Topic(topic) | Target::PlacedBy(topic, _) => {
-                if self.listed[topic.0].is_none() {
-                    self.listed[topic.0] = self.open(&self.shape.topic(topic).name.clone())?;
-                }
-                self.listed[topic.0]
-            }
+            Target::Topic(topic) | Target::PlacedBy(topic, _) => self.listed(topic)?,
             Target::Named(topic) => self.named(topic)?,
         };
         let Some(destination) = destination else { return Ok(()) };

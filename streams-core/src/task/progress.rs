@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::component::WallDeadlines;
+use crate::component::{KeptTimes, WallDeadlines};
 use crate::error::Result;
 use crate::time::Timestamp;
 
@@ -18,15 +18,18 @@ pub(super) struct Progress {
     pub stream_time: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "WallDeadlines::is_empty")]
     pub deadlines: WallDeadlines,
+    #[serde(default, skip_serializing_if = "KeptTimes::is_empty")]
+    pub watermarks: KeptTimes,
 }
 
 impl Progress {
-    pub fn new(stamp: String, stream_time: Timestamp, deadlines: WallDeadlines) -> Self {
+    pub fn new(stamp: String, stream_time: Timestamp, deadlines: WallDeadlines, watermarks: KeptTimes) -> Self {
         Self {
             version: VERSION,
             stamp,
             stream_time: Some(stream_time).filter(|time| *time != Timestamp::MIN),
             deadlines,
+            watermarks,
         }
     }
 
@@ -55,8 +58,13 @@ mod tests {
 
     #[test]
     fn version_1_keeps_opening() -> Result<()> {
-        let stored = r#"{"v":1,"stamp":"m/3/7","stream_time":1000,"deadlines":{"42":2000}}"#;
-        let progress = Progress::new("m/3/7".into(), Timestamp(1000), [(42, Timestamp(2000))].into());
+        let stored = r#"{"v":1,"stamp":"m/3/7","stream_time":1000,"deadlines":{"42":2000},"watermarks":{"7":999}}"#;
+        let progress = Progress::new(
+            "m/3/7".into(),
+            Timestamp(1000),
+            [(42, Timestamp(2000))].into(),
+            [(7, Timestamp(999))].into(),
+        );
         assert_eq!(progress.encode()?, stored);
         assert_eq!(Progress::decode(stored)?, Some(progress));
         Ok(())

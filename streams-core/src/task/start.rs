@@ -42,6 +42,7 @@ impl Claim {
             if let Some(progress) = Progress::decode(metadata).map_err(|error| error.context(partition))? {
                 scope.time.stream.update(|time| time.max(progress.stream_time.unwrap_or(Timestamp::MIN)));
                 scope.restored_deadlines.borrow_mut().extend(progress.deadlines);
+                scope.watermarks.restore(progress.watermarks);
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use super::marks::Marks;
 use super::{NodeId, StoreId};
 use crate::codec::{Data, Format, Key};
 use crate::component::{Outbox, Scope};
@@ -20,6 +21,11 @@ pub(crate) trait Reader {
     /// Decodes and holds a record, and returns its time.
     fn load(&mut self, record: &RawRecord<'_>) -> Result<Timestamp>;
 
+    /// The watermark that the topic's own rule, if it has one, takes from the held record.
+    fn watermark(&self) -> Option<Timestamp> {
+        None
+    }
+
     /// Sends the held record down the graph.
     fn release(&mut self, out: &mut dyn Outbox) -> Result<()>;
 }
@@ -33,6 +39,11 @@ pub(crate) trait Lifecycle {
 
     /// Some operator's [`Scope::wake_at`] has come due. This one must ask again for any that it still wants.
     fn wake(&mut self, _clock: Clock, _out: &mut dyn Outbox) -> Result<()> {
+        Ok(())
+    }
+
+    /// The watermark may have risen. Only for an operator that has taken an [`Assembly::watermark`].
+    fn advance(&mut self, _out: &mut dyn Outbox) -> Result<()> {
         Ok(())
     }
 
@@ -99,13 +110,14 @@ impl Parts {
 pub struct Assembly<'a> {
     pub(crate) scope: Rc<Scope>,
     shards: &'a mut BTreeMap<StoreId, Shard>,
-    lifecycles: Vec<(NodeId, Rc<RefCell<dyn Lifecycle>>)>,
+    pub(super) lifecycles: Vec<(NodeId, Rc<RefCell<dyn Lifecycle>>)>,
+    pub(super) marks: Marks,
     parts: Parts,
 }
 
 impl<'a> Assembly<'a> {
     pub(crate) fn new(scope: Rc<Scope>, shards: &'a mut BTreeMap<StoreId, Shard>) -> Self {
-        Self { scope, shards, lifecycles: Vec::new(), parts: Parts::default() }
+        Self { scope, shards, lifecycles: Vec::new(), marks: Marks::default(), parts: Parts::default() }
     }
 
     /// This task's part of a store, which the calling node must have declared.

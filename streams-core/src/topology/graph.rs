@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Assembly, Node, NodeId, Reader, Shape, Shared, StoreId, TopicId, TopicRole, TopicSpec, split};
-use crate::codec::Encoding;
+use crate::codec::{Encoding, Format, Json, Ordered};
 use crate::config::{Settings, SettingsReader};
 use crate::error::Result;
 use crate::metrics::Metrics;
@@ -137,7 +137,21 @@ impl Graph {
         }
     }
 
+    /// Gives each repartition topic that carries watermarks a store for them.
+    fn carry_watermarks(&mut self) {
+        for (topic, reader) in self.shape.spread_timing() {
+            let own_name = &self.shape.topic(topic).name[self.settings.application_id.len() + 1..];
+            let name = format!("{own_name}-watermarks");
+            let changelog = Some(self.internal_topic(&name, "changelog").into());
+            let (key, value) = (Format::<()>::of::<Ordered>().encoding, Format::<()>::of::<Json>().encoding);
+            let spec = StoreSpec { name: name.into(), changelog, in_memory: true, ttl: None, key, value };
+            let store = self.add_store(reader, spec, None);
+            self.shape.timing.topics.insert(topic, store);
+        }
+    }
+
     pub fn finish(mut self) -> Result<Blueprint> {
+        self.carry_watermarks();
         if self.readers.is_empty() {
             self.refuse("the topology reads no topic; call `stream` on an `Input` in `build`".into());
         }

@@ -4,8 +4,10 @@ mod assembly;
 mod describe;
 mod edge;
 mod graph;
+mod marks;
 mod shape;
 mod split;
+mod timing;
 
 pub use self::assembly::Assembly;
 pub(crate) use self::assembly::{Junction, Lifecycle, Parts, Reader, StoreHandle};
@@ -13,6 +15,7 @@ pub(crate) use self::describe::Description;
 pub(crate) use self::edge::{Edge, Outlet, Push, edge};
 pub(crate) use self::graph::{Blueprint, Graph};
 pub(crate) use self::shape::*;
+use self::timing::Timing;
 
 /// What every closure in a topology must be, since all workers share it.
 pub trait Shared: Send + Sync + 'static {}

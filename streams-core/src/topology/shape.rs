@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Timing;
 use crate::codec::Encoding;
 pub(crate) use crate::record::TopicId;
 use crate::store::StoreSpec;
@@ -21,6 +22,7 @@ pub(crate) struct Shape {
     pub stores: Vec<StoreSpec>,
     pub nodes: Vec<Node>,
     pub subtopologies: Vec<Subtopology>,
+    pub timing: Timing,
 }
 
 #[derive(Debug)]

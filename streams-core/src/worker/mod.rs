@@ -85,6 +85,11 @@ impl Worker {
         self.tasks.iter()
     }
 
+    /// Tells every task that its input has ended for good. Only while no commit is in progress.
+    pub fn end_input(&mut self) {
+        self.tasks.values_mut().for_each(Task::end_input);
+    }
+
     /// Does a bounded slice of work.
     pub fn step(&mut self, now: Now) -> Wake {
         if self.ended {

@@ -166,7 +166,15 @@ impl Worker {
         else {
             return Ok(());
         };
-        let mut task = Task::open(id, &self.services, claim, replica, self.clients.inputs(&assignment.layout)?, now)?;
+        let mut task = Task::open(
+            id,
+            &self.services,
+            &assignment.layout,
+            claim,
+            replica,
+            self.clients.inputs(&assignment.layout)?,
+            now,
+        )?;
         task.start(self.clients.transaction()?)?;
         debug!(worker = self.index, task = %id, "running");
         self.tasks.insert(id, task);

@@ -60,7 +60,7 @@ impl<K, V> Port for Input<K, V> {
 
     fn open<A>(fields: &mut Fields, topic: Topic<A, Self>, name: &str) -> Self {
         let id = fields.add_topic(topic, name, TopicRole::Input { field: topic.field });
-        Self { graph: fields.graph.clone(), topic: id, key: topic.key, value: topic.value }
+        Self { graph: fields.graph.clone(), topic: id, key: topic.key, value: topic.value, time: Default::default() }
     }
 }
 

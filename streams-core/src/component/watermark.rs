@@ -1,0 +1,109 @@
+//! Watermarks within one task.
+//!
+//! A watermark of W says that no more records dated W or earlier are expected. The task has one for its inputs. An
+//! operator that holds records has a [`Mark`] for its output, and an operator sees the lowest of those that feed it.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::time::Timestamp;
+
+/// Times that are committed with the offsets, each by a hash of its identity.
+pub(crate) type KeptTimes = BTreeMap<u32, Timestamp>;
+
+/// The watermark of a task's inputs, or of one operator's output.
+pub(crate) struct Mark {
+    pub time: Cell<Timestamp>,
+    /// Whether records behind it wait for the watermark to rise, so that an idle input does not mean no more output.
+    pub waiting: Cell<bool>,
+}
+
+impl Default for Mark {
+    fn default() -> Self {
+        Self { time: Cell::new(Timestamp::MIN), waiting: Cell::new(false) }
+    }
+}
+
+/// The marks that feed a node. They are linked once all of the task's operators are built.
+#[derive(Clone, Default)]
+pub(crate) struct Gauge(Rc<OnceCell<Vec<Rc<Mark>>>>);
+
+impl Gauge {
+    pub fn link(&self, marks: Vec<Rc<Mark>>) {
+        self.0.get_or_init(|| marks);
+    }
+
+    #[inline]
+    pub fn time(&self) -> Timestamp {
+        self.0.get().into_iter().flatten().map(|mark| mark.time.get()).min().unwrap_or(Timestamp::MIN)
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.0.get().into_iter().flatten().any(|mark| mark.waiting.get())
+    }
+}
+
+/// One operator's view of the watermark. It never falls, even across restarts.
+pub(crate) struct Watermark {
+    input: Gauge,
+    seen: Rc<Cell<Timestamp>>,
+    output: Rc<Mark>,
+}
+
+impl Watermark {
+    pub fn new(input: Gauge, seen: Rc<Cell<Timestamp>>, output: Rc<Mark>) -> Self {
+        Self { input, seen, output }
+    }
+
+    #[inline]
+    pub fn get(&self) -> Timestamp {
+        self.seen.get()
+    }
+
+    /// Catches up with the input, and says whether that was a rise.
+    #[inline]
+    pub fn rise(&self) -> bool {
+        let time = self.input.time();
+        time > self.seen.replace(time.max(self.seen.get()))
+    }
+
+    /// Promises that nothing dated `time` or earlier is still held. Once input has ended, nothing is.
+    #[inline]
+    pub fn pass_on(&self, time: Timestamp) {
+        self.output.time.set(if self.get() == Timestamp::MAX { Timestamp::MAX } else { time });
+    }
+
+    /// Says, before each commit, whether output waits for the watermark to rise.
+    pub fn set_waiting(&self, waiting: bool) {
+        self.output.waiting.set(waiting || self.input.is_waiting());
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Watermarks {
+    pub inputs: Rc<Mark>,
+    /// Whether the operators must look at their watermarks before the next record. One that has more to do than
+    /// fits in a slice sets it again.
+    pub due: Cell<bool>,
+    kept: RefCell<BTreeMap<u32, Rc<Cell<Timestamp>>>>,
+    restored: RefCell<KeptTimes>,
+}
+
+impl Watermarks {
+    pub fn restore(&self, times: KeptTimes) {
+        self.restored.borrow_mut().extend(times);
+    }
+
+    /// A time that survives restarts. `identity` must be the same in each deployment.
+    pub fn keep(&self, identity: &str) -> Rc<Cell<Timestamp>> {
+        let id = murmur2::murmur2(identity.as_bytes(), 0);
+        let restored = self.restored.borrow().get(&id).copied().unwrap_or(Timestamp::MIN);
+        self.kept.borrow_mut().entry(id).or_insert_with(|| Rc::new(Cell::new(restored))).clone()
+    }
+
+    pub fn kept(&self) -> KeptTimes {
+        let kept = self.kept.borrow();
+        kept.iter().map(|(&id, time)| (id, time.get())).filter(|(_, time)| *time != Timestamp::MIN).collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! What a task tells the readers of its repartition topics about time. `docs/formats.md` describes the records.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tracing::warn;
+
+use crate::broker::{Admin, Edge};
+use crate::error::Result;
+use crate::record::Partition;
+use crate::time::Timestamp;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::task) struct Report {
+    #[serde(rename = "v")]
+    pub version: u32,
+    /// Which of the operators that write the topic.
+    pub writer: usize,
+    pub task: i32,
+    /// How many tasks that operator has.
+    pub tasks: i32,
+    pub watermark: Timestamp,
+    /// The task sends nothing more unless its input grows beyond this. `None` if it makes no such promise.
+    pub read: Option<Extent>,
+}
+
+impl Report {
+    pub fn new(writer: usize, task: i32, tasks: i32) -> Self {
+        Self { version: VERSION, writer, task, tasks, watermark: Timestamp::MIN, read: None }
+    }
+
+    pub fn decode(bytes: Option<&[u8]>) -> Result<Self> {
+        let report: Self = serde_json::from_slice(bytes.ok_or("it has neither a key nor a value")?)?;
+        match report.version {
+            VERSION => Ok(report),
+            other => Err(format!("it is a watermark of version {other}; upgrade this program").into()),
+        }
+    }
+}
+
+/// How far some partitions of the application's inputs have been read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(in crate::task) struct Extent(Vec<Stretch>);
+
+/// No partition is read beyond its end, so a sum of positions tells whether all of them are at their ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Stretch {
+    topic: String,
+    partitions: Range<i32>,
+    offsets: i64,
+}
+
+impl Extent {
+    pub fn of<'a>(positions: impl Iterator<Item = (&'a Partition, i64)>) -> Self {
+        let stretch = |(Partition { topic, number }, offsets): (&Partition, i64)| Stretch {
+            topic: topic.to_string(),
+            partitions: *number..number + 1,
+            offsets,
+        };
+        Self(positions.map(stretch).collect())
+    }
+
+    /// Joins neighbouring partitions, so that its size does not grow with their number.
+    pub fn union<'a>(extents: impl Iterator<Item = &'a Self>) -> Self {
+        let mut all: Vec<_> = extents.flat_map(|extent| &extent.0).collect();
+        all.sort_by_key(|it| (&it.topic, it.partitions.start, it.partitions.end, it.offsets));
+        all.dedup_by_key(|it| (&it.topic, &it.partitions));
+        let mut joined = Vec::<Stretch>::new();
+        for next in all {
+            match joined.last_mut() {
+                Some(last) if last.topic == next.topic && last.partitions.end == next.partitions.start => {
+                    (last.partitions.end, last.offsets) = (next.partitions.end, last.offsets + next.offsets);
+                }
+                _ => joined.push(next.clone()),
+            }
+        }
+        Self(joined)
+    }
+
+    /// Asks the broker which of these reach the ends of their partitions, open transactions included.
+    /// `None` if it cannot say, which only puts the watermark off.
+    pub fn are_whole(extents: &[&Self], admin: &dyn Admin) -> Option<Vec<bool>> {
+        let mut partitions = Vec::new();
+        for Stretch { topic, partitions: numbers, .. } in extents.iter().flat_map(|extent| &extent.0) {
+            let topic: Arc<str> = topic.as_str().into();
+            partitions.extend(numbers.clone().map(|number| Partition::new(topic.clone(), number)));
+        }
+        partitions.sort();
+        partitions.dedup();
+        let ends = if partitions.is_empty() { Ok(Vec::new()) } else { admin.offsets(&partitions, Edge::End) };
+        let ends = ends.inspect_err(|error| warn!(%error, "cannot tell whether an input is idle")).ok()?;
+        let is_whole = |Stretch { topic, partitions: numbers, offsets }: &Stretch| {
+            let first = partitions.partition_point(|it| (&*it.topic, it.number) < (topic, numbers.start));
+            ends[first..][..numbers.len()].iter().sum::<i64>() <= *offsets
+        };
+        Some(extents.iter().map(|extent| extent.0.iter().all(is_whole)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_keeps_opening() -> Result<()> {
+        let stored = r#"{"v":1,"writer":0,"task":2,"tasks":4,"watermark":999,"read":[{"topic":"in","partitions":{"start":2,"end":3},"offsets":17}]}"#;
+        let read = Some(Extent::of([(&Partition::new("in", 2), 17)].into_iter()));
+        let report = Report { watermark: Timestamp(999), read, ..Report::new(0, 2, 4) };
+        assert_eq!(serde_json::to_string(&report)?, stored);
+        assert_eq!(Report::decode(Some(stored.as_bytes()))?, report);
+        Ok(())
+    }
+
+    #[test]
+    fn a_union_joins_neighbours_and_keeps_the_lower_of_two_positions() {
+        let at = |number, offset| Extent::of([(&Partition::new("in", number), offset)].into_iter());
+        let Extent(union) = Extent::union([at(1, 5), at(0, 7), at(1, 3), at(3, 1)].iter());
+        let union: Vec<_> = union.into_iter().map(|stretch| (stretch.partitions, stretch.offsets)).collect();
+        assert_eq!(union, [(0..2, 10), (3..4, 1)]);
+    }
+}

@@ -1,0 +1,43 @@
+//! Which parts of a topology carry a watermark: those upstream of an operator that uses one. The rest pay nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{NodeId, Shape, StoreId, TopicId, TopicRole};
+
+#[derive(Debug, Default)]
+pub(crate) struct Timing {
+    /// The nodes that use a watermark and, once the graph is finished, all that feed them.
+    pub nodes: BTreeSet<NodeId>,
+    /// Edges, as parent and child, that only fill a table for the child to look up. They say nothing of its time.
+    pub lookups: BTreeSet<(NodeId, NodeId)>,
+    /// The repartition topics that carry watermarks, each with the store in which its reader keeps the latest.
+    pub topics: BTreeMap<TopicId, StoreId>,
+}
+
+impl Shape {
+    /// The parents whose records set a node's time.
+    pub fn timed_parents(&self, node: NodeId) -> impl Iterator<Item = NodeId> + '_ {
+        let parents = self.nodes[node.0].parents.iter().copied();
+        parents.filter(move |&parent| !self.timing.lookups.contains(&(parent, node)))
+    }
+
+    pub fn writers(&self, topic: TopicId) -> impl Iterator<Item = NodeId> + '_ {
+        (0..self.nodes.len()).map(NodeId).filter(move |node| self.nodes[node.0].writes.contains(&topic))
+    }
+
+    /// Marks everything upstream of the watermark's users. Returns the repartition topics crossed, with a reader.
+    pub(super) fn spread_timing(&mut self) -> BTreeMap<TopicId, NodeId> {
+        let (mut pending, mut crossed) = (Vec::from_iter(std::mem::take(&mut self.timing.nodes)), BTreeMap::new());
+        while let Some(node) = pending.pop() {
+            if !self.timing.nodes.insert(node) {
+                continue;
+            }
+            pending.extend(self.timed_parents(node));
+            if let Some(topic) = self.nodes[node.0].reads.filter(|id| self.topic(*id).role == TopicRole::Repartition) {
+                crossed.insert(topic, node);
+                pending.extend(self.writers(topic));
+            }
+        }
+        crossed
+    }
+}
