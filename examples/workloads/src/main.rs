@@ -4,6 +4,8 @@ mod copy;
 mod order;
 mod orders;
 mod pull_requests;
+mod sum;
+mod word_count;
 
 use std::ffi::OsString;
 
@@ -18,6 +20,8 @@ const WORKLOADS: &[(&str, Main)] = &[
     ("copy", copy::App::main_from),
     ("orders", orders::App::main_from),
     ("pull-requests", pull_requests::App::main_from),
+    ("word-count", word_count::App::main_from),
+    ("sum", sum::App::main_from),
 ];
 
 fn main() -> ExitCode {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::schedule::Schedule;
+use super::sweep::Sweep;
 use super::{Encoder, Outbox, Output, Scope, Target, Types};
 use crate::error::Result;
 use crate::record::{Headers, Origin, Record, TopicId};
@@ -14,9 +15,10 @@ type Bytes = Option<Vec<u8>>;
 
 /// What a processor can do besides use its own fields.
 pub struct Context<P: Types> {
-    scope: Rc<Scope>,
+    pub(super) scope: Rc<Scope>,
     name: Rc<str>,
     schedules: Vec<(Schedule, Callback<P>)>,
+    pub(super) sweeps: Vec<Sweep<P>>,
     encoder: Encoder,
     sent: Vec<Result<(TopicId, Record<Bytes, Bytes>)>>,
     /// True until `init` has returned.
@@ -81,6 +83,7 @@ impl<P: Types> Context<P> {
             scope,
             name: name.into(),
             schedules: Vec::new(),
+            sweeps: Vec::new(),
             encoder: Encoder::default(),
             sent: Vec::new(),
             starting: true,
@@ -109,7 +112,7 @@ impl<P: Types> Context<P> {
                 callback(processor, self.timestamp, self)?;
             }
         }
-        Ok(())
+        self.run_sweeps(clock, processor)
     }
 
     /// Writes what [`send`](Self::send) has queued.

@@ -4,12 +4,13 @@ mod context;
 mod output;
 mod schedule;
 mod scope;
+mod sweep;
 mod watermark;
 
 pub use self::context::Context;
 pub use self::output::Output;
 pub(crate) use self::output::{Encoder, Outbox, Target};
-pub(crate) use self::scope::{Scope, WallDeadlines};
+pub(crate) use self::scope::{Scope, SweepPositions, WallDeadlines};
 pub(crate) use self::watermark::{Gauge, KeptTimes, Mark, Watermark, Watermarks};
 use crate::error::Result;
 use crate::record::Record;

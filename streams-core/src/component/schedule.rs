@@ -10,7 +10,7 @@ pub(super) struct Schedule {
     every: i64,
     next: Timestamp,
     /// Names a wall-clock deadline in the committed offsets' metadata.
-    id: u32,
+    pub id: u32,
 }
 
 impl Schedule {

@@ -12,6 +12,9 @@ use crate::time::{Clock, TaskTime, Timestamp};
 /// The next deadline of each wall-clock schedule, by a hash of its identity.
 pub(crate) type WallDeadlines = BTreeMap<u32, Timestamp>;
 
+/// The encoded key at which each unfinished sweep goes on, by a hash of its identity.
+pub(crate) type SweepPositions = BTreeMap<u32, Vec<u8>>;
+
 pub(crate) struct Scope {
     pub partition: i32,
     /// Whether to make checks that are too costly for production.
@@ -25,6 +28,8 @@ pub(crate) struct Scope {
     pub restored_deadlines: RefCell<WallDeadlines>,
     pub wall_deadlines: RefCell<WallDeadlines>,
     pub watermarks: Watermarks,
+    pub restored_sweeps: RefCell<SweepPositions>,
+    pub sweeps: RefCell<SweepPositions>,
     topics: Vec<Arc<str>>,
     stream_alarm: Cell<Timestamp>,
     wall_alarm: Cell<Timestamp>,
@@ -41,6 +46,8 @@ impl Scope {
             restored_deadlines: RefCell::default(),
             wall_deadlines: RefCell::default(),
             watermarks: Watermarks::default(),
+            restored_sweeps: RefCell::default(),
+            sweeps: RefCell::default(),
             topics,
             stream_alarm: Cell::new(Timestamp::MAX),
             wall_alarm: Cell::new(Timestamp::MAX),

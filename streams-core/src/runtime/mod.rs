@@ -2,6 +2,7 @@
 
 mod local;
 mod process;
+mod restoring;
 mod tap;
 mod threads;
 mod watchdog;

@@ -1,11 +1,13 @@
 //! A thread for the coordinator and one for each worker, against the machine's clocks.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::task::Waker;
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::restoring::RestoreDisplay;
 use super::watchdog::{self, Pulse, Watchdog};
 use crate::cluster::{Coordinator, Layout, Notice, Order, provision};
 use crate::error::Result;
@@ -56,6 +58,7 @@ impl Running {
 struct WorkerThread {
     orders: Mailbox<Order>,
     pulse: Pulse,
+    restore_lag: Arc<AtomicU64>,
     handle: JoinHandle<()>,
 }
 
@@ -66,6 +69,7 @@ fn coordinate(services: Services, layout: Layout, notices: &Sender<Event>, event
     let workers = (0..settings.threads).map(spawn).collect::<Result<Vec<_>>>()?;
     let mut watchdog = Watchdog::new(settings.stuck_timeout, workers.iter().map(|worker| worker.pulse.clone()));
     let mut coordinator = Coordinator::new(broker, blueprint.shape.clone(), settings, disk, layout, unparker());
+    let mut restore = RestoreDisplay::default();
     loop {
         for event in events.try_iter() {
             match event {
@@ -81,6 +85,7 @@ fn coordinate(services: Services, layout: Layout, notices: &Sender<Event>, event
             workers.into_iter().for_each(|worker| drop(worker.handle.join()));
             return outcome;
         }
+        restore.update(workers.iter().map(|worker| worker.restore_lag.load(Ordering::Relaxed)).sum(), now.uptime);
         if let Err(stuck) = watchdog.check(now.uptime) {
             workers.iter().for_each(|worker| worker.orders.post(Order::Stop));
             return Err(stuck);
@@ -92,6 +97,8 @@ fn coordinate(services: Services, layout: Layout, notices: &Sender<Event>, event
 fn spawn_worker(index: usize, services: Services, clock: SystemClock, notices: Mailbox<Event>) -> Result<WorkerThread> {
     let ((sender, orders), pulse) = (channel(), Pulse::default());
     let beats = pulse.clone();
+    let restore_lag = Arc::new(AtomicU64::new(0));
+    let reported_lag = restore_lag.clone();
     let handle = thread::Builder::new().name(format!("worker-{index}")).stack_size(WORKER_STACK).spawn(move || {
         let worked = catch_panic(|| {
             let mut worker = Worker::new(index, services, unparker());
@@ -99,6 +106,7 @@ fn spawn_worker(index: usize, services: Services, clock: SystemClock, notices: M
                 orders.try_iter().for_each(|order| worker.order(order));
                 let wake = worker.step(clock.now());
                 worker.notices().for_each(|notice| notices.post(Event::Notice(notice)));
+                reported_lag.store(worker.restore_lag(), Ordering::Relaxed);
                 beats.beat();
                 match wake {
                     Wake::Never => return,
@@ -111,7 +119,7 @@ fn spawn_worker(index: usize, services: Services, clock: SystemClock, notices: M
             notices.post(Event::Notice(Notice::Ended { worker: index, result: worked }));
         }
     })?;
-    Ok(WorkerThread { orders: Mailbox(sender, handle.thread().clone()), pulse, handle })
+    Ok(WorkerThread { orders: Mailbox(sender, handle.thread().clone()), pulse, restore_lag, handle })
 }
 
 #[derive(Clone, Copy)]

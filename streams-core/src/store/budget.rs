@@ -31,6 +31,11 @@ impl Budget {
         self.used.load(Relaxed) > self.limit
     }
 
+    /// Caches shrink to less than the limit, or a full budget would force a commit after every few writes.
+    fn target(&self) -> usize {
+        self.limit - self.limit / 8
+    }
+
     pub fn open_account(self: &Arc<Self>) -> Account {
         self.accounts.fetch_add(1, Relaxed);
         Account { budget: Arc::clone(self), reported: 0, step: self.limit / 1024 }
@@ -68,12 +73,12 @@ impl Account {
     /// The size to which the cache must shrink, if it must.
     pub fn overdraft(&self) -> Option<usize> {
         let others = self.budget.used.load(Relaxed) - self.reported;
-        let allowed = self.share().max(self.budget.limit.saturating_sub(others));
+        let allowed = self.share().max(self.budget.target().saturating_sub(others));
         (self.reported > allowed).then_some(allowed)
     }
 
     fn share(&self) -> usize {
-        self.budget.limit / self.budget.accounts.load(Relaxed)
+        self.budget.target() / self.budget.accounts.load(Relaxed)
     }
 }
 

@@ -299,6 +299,7 @@ impl<V> Entries<V> {
         let mut kept = Vec::with_capacity(keep + self.unsaved);
         kept.extend(self.table.drain().filter(|entry| entry.unsaved || quotas[usize::from(entry.reused)].admits()));
         self.table.shrink_to(kept.len() * 2, |_| 0);
+        self.changes.shrink_to_fit();
         (self.heap, self.unsaved) = (0, 0);
         for entry in kept {
             self.insert(self.hash(&entry.key), Entry { reused: false, ..entry });

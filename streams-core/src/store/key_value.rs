@@ -189,6 +189,11 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
         }))
     }
 
+    /// Carries on from a [`Scan::position`].
+    pub(crate) fn iter_from(&self, position: &[u8]) -> Scan<K, V> {
+        self.scan(Ok(Span { start: Bytes::new(position), end: Limit::End }))
+    }
+
     fn scan(&self, span: Result<Span>) -> Scan<K, V> {
         Scan::new(Rc::clone(&self.cache), self.format, span)
     }

@@ -22,6 +22,8 @@ mod shard;
 #[cfg(test)]
 mod simulated;
 mod spec;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use self::disk::Disk;
 pub use self::key_value::KeyValueStore;

@@ -41,6 +41,11 @@ impl<K, V> Scan<K, V> {
         self.peek_at(Direction::Backward, read)
     }
 
+    /// Where a forward scan stands, for [`KeyValueStore::iter_from`](super::KeyValueStore::iter_from).
+    pub(crate) fn position(&self) -> Vec<u8> {
+        self.rest.start.to_vec()
+    }
+
     /// Deletes the next entry, and gives it.
     pub(crate) fn take_next(&mut self) -> Result<Option<Record<K, V>>> {
         let format = self.key;

@@ -148,15 +148,14 @@ impl Shard {
         if self.due.is_none() && self.is_worth_saving() {
             self.due = Some(now.uptime + CHECKPOINT_INTERVAL);
         }
-        let overdraft = self.cache.borrow_mut().overdraft();
+        let must_shrink = self.cache.borrow_mut().must_shrink();
         let unsaved = self.cache.borrow().unsaved();
-        if self.due.is_some_and(|due| due <= now.uptime) || unsaved > MOST_UNSAVED || overdraft.is_some() && unsaved > 0
-        {
+        if self.due.is_some_and(|due| due <= now.uptime) || unsaved > MOST_UNSAVED || must_shrink && unsaved > 0 {
             self.save()?;
         }
         let mut cache = self.cache.borrow_mut();
-        if let Some(allowed) = overdraft {
-            cache.evict(allowed);
+        if must_shrink {
+            cache.shrink();
         }
         let is_large = cache.backing().is_some_and(|backing| backing.account.is_above_share());
         let check = is_large.then(|| now.uptime + PRESSURE_CHECK);

@@ -262,8 +262,9 @@ impl Task {
     /// The offsets to commit. The task counts them as its own at once: if the commit fails, it is dropped.
     pub fn stamp(&mut self, stamp: String) -> Result<Vec<(Partition, Committed)>> {
         let deadlines = self.scope.wall_deadlines.borrow().clone();
-        let metadata =
-            Progress::new(stamp, self.scope.now(Clock::Stream), deadlines, self.scope.watermarks.kept()).encode()?;
+        let metadata = Progress::new(stamp, self.scope.now(Clock::Stream), deadlines, self.scope.watermarks.kept())
+            .with_sweeps(&self.scope.sweeps.borrow())
+            .encode()?;
         self.settled = self.inputs.iter().map(Input::position).collect();
         let committed = self.settled.iter().map(|&offset| Committed { offset, metadata: metadata.clone() });
         self.claim.committed = committed.clone().map(Some).collect();

@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::component::{KeptTimes, WallDeadlines};
+use crate::component::{KeptTimes, SweepPositions, WallDeadlines};
 use crate::error::Result;
 use crate::time::Timestamp;
 
 const VERSION: u32 = 1;
+/// Kafka limits the metadata's length. After a restart, a sweep may visit again the keys that share this many bytes.
+const LONGEST_POSITION: usize = 200;
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Progress {
@@ -20,6 +22,8 @@ pub(super) struct Progress {
     pub deadlines: WallDeadlines,
     #[serde(default, skip_serializing_if = "KeptTimes::is_empty")]
     pub watermarks: KeptTimes,
+    #[serde(default, skip_serializing_if = "SweepPositions::is_empty")]
+    pub sweeps: SweepPositions,
 }
 
 impl Progress {
@@ -30,7 +34,14 @@ impl Progress {
             stream_time: Some(stream_time).filter(|time| *time != Timestamp::MIN),
             deadlines,
             watermarks,
+            sweeps: SweepPositions::new(),
         }
+    }
+
+    pub fn with_sweeps(mut self, sweeps: &SweepPositions) -> Self {
+        self.sweeps.clone_from(sweeps);
+        self.sweeps.values_mut().for_each(|position| position.truncate(LONGEST_POSITION));
+        self
     }
 
     pub fn encode(&self) -> Result<String> {

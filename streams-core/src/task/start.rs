@@ -43,6 +43,7 @@ impl Claim {
                 scope.time.stream.update(|time| time.max(progress.stream_time.unwrap_or(Timestamp::MIN)));
                 scope.restored_deadlines.borrow_mut().extend(progress.deadlines);
                 scope.watermarks.restore(progress.watermarks);
+                scope.restored_sweeps.borrow_mut().extend(progress.sweeps);
             }
         }
         Ok(())

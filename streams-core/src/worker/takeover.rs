@@ -61,6 +61,12 @@ impl Takeover {
 }
 
 impl Worker {
+    /// How many changelog offsets its active tasks have yet to restore, as far as it knows.
+    pub fn restore_lag(&self) -> u64 {
+        let Takeover { claims, replicas, .. } = &self.takeover;
+        claims.keys().filter_map(|task| replicas.get(task)?.lag()).sum::<i64>().unsigned_abs()
+    }
+
     pub(super) fn accept(&mut self, assignment: &Assignment, now: Now) -> Result<()> {
         let Assignment { active, standby, .. } = assignment;
         info!(worker = self.index, active = active.len(), standby = standby.len(), "tasks assigned");

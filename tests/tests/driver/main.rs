@@ -1,4 +1,6 @@
 //! Topologies under the test driver.
 
+mod aggregates;
 mod stateless;
+mod sweeps;
 mod tasks;

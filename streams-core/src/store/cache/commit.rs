@@ -25,10 +25,10 @@ pub(in crate::store) trait Untyped {
     /// Writes the unsaved entries to disk. None may be uncommitted.
     fn save(&mut self, checkpoint: &Checkpoint) -> Result<()>;
 
-    /// The size to which the cache must shrink, if it must.
-    fn overdraft(&mut self) -> Option<usize>;
+    fn must_shrink(&mut self) -> bool;
 
-    fn evict(&mut self, allowed: usize);
+    /// Drops saved entries, if the cache must shrink.
+    fn shrink(&mut self);
 
     fn backing(&mut self) -> Option<&mut Backing>;
 
@@ -103,12 +103,12 @@ impl<V> Untyped for Cache<V> {
         Ok(())
     }
 
-    fn overdraft(&mut self) -> Option<usize> {
-        self.overdraft()
+    fn must_shrink(&mut self) -> bool {
+        self.overdraft().is_some()
     }
 
-    fn evict(&mut self, allowed: usize) {
-        self.evict(allowed);
+    fn shrink(&mut self) {
+        self.evict();
     }
 
     fn backing(&mut self) -> Option<&mut Backing> {

@@ -327,10 +327,8 @@ impl<V> Cache<V> {
     /// Lets one callback read more than fits in memory. An eviction visits every entry, so it waits until enough
     /// has been read to pay for that.
     fn make_room_to_load(&mut self) {
-        if self.loaded > self.size() / 4
-            && let Some(allowed) = self.overdraft()
-        {
-            self.evict(allowed);
+        if self.loaded > self.size() / 4 {
+            self.evict();
         }
     }
 
@@ -342,15 +340,18 @@ impl<V> Cache<V> {
         account.overdraft()
     }
 
-    /// Drops saved entries, until they would fill half of `allowed`.
-    fn evict(&mut self, allowed: usize) {
-        let fraction = (allowed as f64 / self.size() as f64).min(1.0) / 2.0;
-        let keep = (self.entries.len() as f64 * fraction) as usize;
-        self.index = None;
-        self.entries.evict(keep.saturating_sub(self.entries.unsaved()));
-        self.coverage = above_disk(self.backing.as_ref());
-        self.loaded = 0;
-        self.overdraft();
+    /// If the cache must shrink, drops saved entries until the rest fill about half of what it is allowed.
+    fn evict(&mut self) {
+        while let Some(allowed) = self.overdraft() {
+            let fraction = (allowed as f64 / self.size() as f64).min(1.0) / 2.0;
+            let keep = ((self.entries.len() as f64 * fraction) as usize).saturating_sub(self.entries.unsaved());
+            (self.index, self.coverage, self.loaded) = (None, above_disk(self.backing.as_ref()), 0);
+            self.entries.evict(keep);
+            if keep == 0 {
+                self.overdraft();
+                break;
+            }
+        }
     }
 
     #[inline]

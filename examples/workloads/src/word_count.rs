@@ -1,0 +1,24 @@
+//! Counts the words of all lines.
+
+use streams_core::prelude::*;
+
+#[topology(application_id = "word-count")]
+pub struct App {
+    #[topic("{application.id}.in")]
+    lines: Input<Option<Vec<u8>>, String>,
+    #[topic("{application.id}.out")]
+    counts: Output<String, i64>,
+}
+
+impl Topology for App {
+    fn build(self) -> Result<()> {
+        self.lines
+            .stream()
+            .flat_map_values(|line| line.split(' ').map(String::from).collect::<Vec<_>>())
+            .group_by(|_, word| word.clone())
+            .count("counts")
+            .updates()
+            .to(self.counts);
+        Ok(())
+    }
+}

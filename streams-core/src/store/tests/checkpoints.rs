@@ -1,0 +1,96 @@
+//! What a shard trusts of its disk, and how much it must replay.
+
+use super::*;
+use crate::time::Wake;
+
+type Counts = KeyValueStore<u32, u32>;
+
+fn fill(world: &mut World, shard: &mut Shard, store: &mut Counts, keys: std::ops::Range<u32>) -> Result<()> {
+    keys.into_iter().try_for_each(|key| store.put(key, key))?;
+    world.commit(shard).map(drop)
+}
+
+fn closed_with(keys: u32) -> Result<World> {
+    let mut world = World::simulated(ROOMY);
+    let (mut shard, mut store) = world.start()?;
+    fill(&mut world, &mut shard, &mut store, 0..keys)?;
+    shard.close(world.now)?;
+    Ok(world)
+}
+
+#[test]
+fn after_a_crash_only_the_tail_is_replayed() -> Result<()> {
+    let mut world = World::simulated(ROOMY);
+    let (mut shard, mut store) = world.start()?;
+    fill(&mut world, &mut shard, &mut store, 0..1000)?;
+    assert_eq!(shard.maintain(world.now)?, Wake::At(secs(30)));
+    world.wait(secs(30));
+    assert_eq!(shard.maintain(world.now)?, Wake::Never);
+    fill(&mut world, &mut shard, &mut store, 1000..1010)?;
+    store.put(5, 0)?;
+    drop(shard);
+
+    assert_eq!(world.disk.offsets(), [("things".into(), 0, 1000)]);
+    assert_eq!(world.open()?.offset(), 1000);
+    let (_shard, store): (_, Counts) = world.start()?;
+    assert_eq!(all(store.iter()), Vec::from_iter((0..1010).map(|key| (key, key))));
+    Ok(())
+}
+
+#[test]
+fn a_restore_closed_midway_claims_only_what_it_applied() -> Result<()> {
+    let world = closed_with(1000)?;
+    let mut shard = world.open()?;
+    shard.wipe()?;
+    world.restore(&mut shard, 300)?;
+    shard.close(world.now)?;
+    assert_eq!(world.open()?.offset(), 300);
+    let (_shard, store): (_, Counts) = world.start()?;
+    assert_eq!(store.iter().count(), 1000);
+    Ok(())
+}
+
+#[test]
+fn state_that_may_have_missed_a_compacted_delete_is_rebuilt() -> Result<()> {
+    let mut world = closed_with(2)?;
+    // Another instance deleted key 0, and compaction then removed both of its records.
+    world.changelog[0] = None;
+    world.changelog.extend([None, None]);
+    world.wait(RETENTION + secs(1));
+    let (_shard, store): (_, Counts) = world.start()?;
+    assert_eq!(all(store.iter()), [(1, 1)]);
+    Ok(())
+}
+
+#[test]
+fn state_from_another_changelog_topic_is_rebuilt() -> Result<()> {
+    let mut world = closed_with(2)?;
+    world.info.topic_id += 1;
+    let shard = world.open()?;
+    assert!(shard.offset() == 0 && shard.is_blank());
+    Ok(())
+}
+
+#[test]
+fn a_shard_has_one_owner_at_a_time_even_if_a_handle_lives_on() -> Result<()> {
+    let world = closed_with(2)?;
+    let (shard, store): (_, Counts) = world.start()?;
+    assert!(world.open().is_err() && world.disk.offsets().is_empty());
+    drop(shard);
+    assert_eq!(world.open()?.offset(), 2);
+    assert!(complaint(store.get(&1)).contains("after its task closed"));
+    Ok(())
+}
+
+#[test]
+fn an_unlogged_store_spills_to_disk_but_reopens_empty() -> Result<()> {
+    let mut world = World::simulated(1);
+    world.spec.changelog = None;
+    let (mut shard, mut store) = world.start()?;
+    fill(&mut world, &mut shard, &mut store, 0..100)?;
+    assert_eq!(store.iter().count(), 100);
+    drop(shard);
+    let (_shard, store): (_, Counts) = world.start()?;
+    assert_eq!(store.iter().count(), 0);
+    Ok(())
+}
