@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::arguments::Files;
+use super::interrupt::Interrupt;
 use super::lines::Lines;
 use super::notation;
 use crate::codec::Encoding;
@@ -45,16 +46,18 @@ struct Envelope<'a> {
 }
 
 /// Opens them all, so that a wrong name is found before any work is done.
-pub(super) fn open<'a>(files: &Files, shape: &'a Shape) -> Result<Vec<(Lines, Content<'a>)>> {
+pub(super) fn open<'a>(files: &Files, shape: &'a Shape, interrupt: &Interrupt) -> Result<Vec<(Lines, Content<'a>)>> {
     let values = files.input.iter().map(|argument| {
         let named = argument.to_str().and_then(|text| text.split_once('=')).filter(|_| !argument.exists());
         let (topic, path) = match named {
             Some((name, path)) => (input_named(name, shape)?, Path::new(path)),
             None => (only_input(shape)?, argument.as_path()),
         };
-        Ok((Lines::open(path)?, Content::Values(topic)))
+        Ok((Lines::open(path, interrupt)?, Content::Values(topic)))
     });
-    values.chain(files.records.iter().map(|path| Ok((Lines::open(path)?, Content::Records(shape))))).collect()
+    values
+        .chain(files.records.iter().map(|path| Ok((Lines::open(path, interrupt)?, Content::Records(shape)))))
+        .collect()
 }
 
 impl<'a> Content<'a> {

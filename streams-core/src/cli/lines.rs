@@ -7,6 +7,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::interrupt::Interrupt;
 use crate::error::Result;
 
 /// Far above any record that Kafka takes. It stops a file without line breaks from filling memory.
@@ -20,12 +21,13 @@ pub(super) struct Lines {
 
 impl Lines {
     /// `-` is standard input.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, interrupt: &Interrupt) -> Result<Self> {
         let (name, source): (_, Box<dyn Read>) = if path == "-" {
-            ("standard input".to_owned(), Box::new(io::stdin()))
+            ("standard input".to_owned(), Box::new(interrupt.guard(io::stdin())))
         } else {
             let file = File::open(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
-            (path.display().to_string(), Box::new(file))
+            let may_block = !path.is_file();
+            (path.display().to_string(), if may_block { Box::new(interrupt.guard(file)) } else { Box::new(file) })
         };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
         Ok(Self { name, reader: BufReader::with_capacity(1 << 17, Box::new(text)), number: 0 })

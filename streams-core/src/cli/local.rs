@@ -4,11 +4,14 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use tokio::task::spawn_blocking;
+
 use super::arguments::Files;
 use super::inputs::{self, Content, Incoming};
+use super::interrupt::Interrupt;
 use super::lines::Lines;
-use super::notation;
 use super::printer::Printer;
+use super::{notation, signals};
 use crate::codec::Notation;
 use crate::error::Result;
 use crate::record::Record;
@@ -16,10 +19,18 @@ use crate::runtime::{Local, Written};
 use crate::time::{Timestamp, secs};
 use crate::topology::{Blueprint, Shape, TopicRole, TopicSpec};
 
-pub(super) fn run(blueprint: Arc<Blueprint>, files: &Files, partitions: i32) -> Result<()> {
-    let files = inputs::open(files, &blueprint.shape)?;
+pub(super) fn run(blueprint: Arc<Blueprint>, files: Files, partitions: i32) -> Result<()> {
+    let interrupt = Interrupt::default();
+    let heeded = interrupt.clone();
+    let work = async { spawn_blocking(move || replay(&blueprint, &files, partitions, &heeded)).await? };
+    signals::supervise(work, || interrupt.raise())
+}
+
+fn replay(blueprint: &Arc<Blueprint>, files: &Files, partitions: i32, interrupt: &Interrupt) -> Result<()> {
+    let files = inputs::open(files, &blueprint.shape, interrupt)?;
     let mut replay = Replay {
-        blueprint: &blueprint,
+        blueprint,
+        interrupt,
         partitions,
         local: None,
         next_time: SystemTime::now().into(),
@@ -32,6 +43,7 @@ pub(super) fn run(blueprint: Arc<Blueprint>, files: &Files, partitions: i32) -> 
 
 struct Replay<'a> {
     blueprint: &'a Arc<Blueprint>,
+    interrupt: &'a Interrupt,
     partitions: i32,
     /// Started by the first record, whose time the wall clock begins at.
     local: Option<Local>,
@@ -44,6 +56,7 @@ impl Replay<'_> {
     fn read(&mut self, mut lines: Lines, content: Content) -> Result<()> {
         let mut line = Vec::new();
         while !self.printer.is_closed() && lines.read(&mut line, || self.printer.flush())? {
+            self.interrupt.check()?;
             let incoming = content.parse(&line).map_err(|error| error.context(&lines))?;
             let timestamp = incoming.timestamp.unwrap_or(self.next_time);
             self.next_time = timestamp + secs(1);

@@ -2,11 +2,13 @@
 
 mod arguments;
 mod inputs;
+mod interrupt;
 mod lines;
 mod local;
 mod notation;
 mod printer;
 mod run;
+mod signals;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -51,7 +53,7 @@ fn execute(arguments: Arguments, build: Build) -> Result<()> {
         Command::Local { files, partitions, .. } => {
             // The runtime's news of groups and plans means nothing here.
             log_to_stderr("info,streams_core=warn,streams_core::config=info");
-            local::run(build(config.in_virtual_time())?, &files, partitions)
+            local::run(build(config.in_virtual_time())?, files, partitions)
         }
         Command::Describe { format, .. } => {
             log_to_stderr("warn");

@@ -40,7 +40,9 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
         reader.refuse("replication.factor", "expected at least 1, or -1 for the broker's default");
     }
     match reader.text("state.dir") {
-        Some(folder) if folder.is_empty() => reader.refuse("state.dir", "expected a folder"),
+        Some(folder) if folder.is_empty() || folder.starts_with(['"', '\'', '~']) => {
+            reader.refuse("state.dir", "expected a folder's path, without quotes or `~`");
+        }
         Some(folder) => settings.state_dir = folder.into(),
         None => {}
     }

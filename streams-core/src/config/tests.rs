@@ -146,6 +146,7 @@ fn a_setting_that_would_do_harm_is_refused_by_name() {
         ("ssl.truststore.location", "trust.jks"),
         ("application.id", "../other"),
         ("application.id", ""),
+        ("state.dir", "~/state"),
         ("processing.guarantee", "at_most_once"),
         ("replication.factor", "0"),
         ("consumer.heartbeat.interval.ms", "9000"),
