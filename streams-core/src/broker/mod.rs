@@ -72,6 +72,9 @@ pub(crate) trait Feed {
     /// Whether, as far as the client has heard, the broker has no committed record at or past the position.
     /// False until the broker has first answered.
     fn is_drained(&self) -> bool;
+
+    /// The high watermark as last heard, for metrics. It may take a lock, and never asks the broker.
+    fn end(&self) -> Option<i64>;
 }
 
 /// A topic that a [`Write`] has opened. It means nothing to another writer.
@@ -99,6 +102,11 @@ pub(crate) trait Write {
 
     /// Reports a failed delivery, without waiting.
     fn poll(&mut self) -> BrokerResult<()>;
+
+    /// How many records the broker has yet to acknowledge.
+    fn queued(&self) -> usize {
+        0
+    }
 
     /// Waits until the broker has every record sent.
     fn flush(&mut self) -> BrokerResult<()>;

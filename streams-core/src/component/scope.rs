@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Watermarks;
+use crate::metrics::{Metrics, Tallies};
 use crate::record::Origin;
 use crate::time::{Clock, TaskTime, Timestamp};
 
@@ -30,13 +31,14 @@ pub(crate) struct Scope {
     pub watermarks: Watermarks,
     pub restored_sweeps: RefCell<SweepPositions>,
     pub sweeps: RefCell<SweepPositions>,
+    pub tallies: Tallies,
     topics: Vec<Arc<str>>,
     stream_alarm: Cell<Timestamp>,
     wall_alarm: Cell<Timestamp>,
 }
 
 impl Scope {
-    pub fn new(partition: i32, topics: Vec<Arc<str>>, verify: bool) -> Self {
+    pub fn new(partition: i32, topics: Vec<Arc<str>>, verify: bool, metrics: &Metrics) -> Self {
         Self {
             partition,
             verify,
@@ -48,6 +50,7 @@ impl Scope {
             watermarks: Watermarks::default(),
             restored_sweeps: RefCell::default(),
             sweeps: RefCell::default(),
+            tallies: Tallies::new(metrics),
             topics,
             stream_alarm: Cell::new(Timestamp::MAX),
             wall_alarm: Cell::new(Timestamp::MAX),

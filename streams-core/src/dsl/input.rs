@@ -21,7 +21,7 @@ pub struct Input<K, V> {
 impl<K: 'static, V: 'static> Input<K, V> {
     /// The topic's records, in order within each partition.
     pub fn stream(&self) -> Stream<K, V> {
-        let (key, value, outlet) = (self.key, self.value, Outlet::new());
+        let (key, value, outlet) = (self.key, self.value, Outlet::of(self.graph.edit().next_node()));
         let (children, time) = (outlet.clone(), self.time.clone());
         let node = self.graph.edit().add_source(self.topic, move |task| {
             Ok(Box::new(Decoder {

@@ -58,7 +58,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// Adds a node below this stream, and returns that node's stream. The caller attaches the operator.
     pub(crate) fn child<K2: 'static, V2: 'static>(&self, operator: &'static str) -> Stream<K2, V2> {
         let node = self.graph.edit().add_node(operator, &[self.node]);
-        Stream { graph: self.graph.clone(), node, outlet: Outlet::new(), placement: self.placement }
+        Stream { graph: self.graph.clone(), node, outlet: Outlet::of(node), placement: self.placement }
     }
 
     /// Adds an operator that keeps nothing between records.

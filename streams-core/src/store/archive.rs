@@ -8,6 +8,7 @@ use super::backend::{Database, Put};
 use super::bytes::{Bytes, Direction, Limit, Span};
 use super::disk::Lease;
 use super::row::Row;
+use super::timings::Timings;
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
 
@@ -60,11 +61,24 @@ pub(super) struct Archive {
     ceiling: Bytes,
     key: Vec<u8>,
     value: Vec<u8>,
+    pub timings: Timings,
 }
 
 impl Archive {
     pub fn new(lease: Lease) -> Self {
-        Self { database: None, lease, ceiling: Bytes::EMPTY, key: Vec::new(), value: Vec::new() }
+        Self {
+            database: None,
+            lease,
+            ceiling: Bytes::EMPTY,
+            key: Vec::new(),
+            value: Vec::new(),
+            timings: Timings::default(),
+        }
+    }
+
+    /// The bytes on disk.
+    pub fn size(&self) -> u64 {
+        self.database.as_ref().map_or(0, |database| database.size())
     }
 
     /// Opens what an earlier owner left, if anything. After an error, only [`Self::wipe`] is of use.
@@ -96,6 +110,7 @@ impl Archive {
 
     pub fn get(&mut self, key: &[u8]) -> Result<Row<&[u8]>> {
         let Some(database) = &self.database else { return Ok(Row::ABSENT) };
+        let _timing = self.timings.read();
         match database.get(row_key(key, &mut self.key), &mut self.value) {
             Ok(false) => Ok(Row::ABSENT),
             Ok(true) if Row::unpack(&self.value).is_some() => Ok(Row::unpack(&self.value).unwrap_or(Row::ABSENT)),
@@ -111,6 +126,7 @@ impl Archive {
         mut visit: impl FnMut(&[u8], Row<&[u8]>) -> ControlFlow<()>,
     ) -> Result<()> {
         let Some(database) = &self.database else { return Ok(()) };
+        let _timing = self.timings.scan();
         let end = match &span.end {
             Limit::Before(end) => row_key(end, &mut self.value),
             Limit::End => CHECKPOINT,
@@ -128,6 +144,7 @@ impl Archive {
 
     /// Writes the rows that `fill` puts, in rising key order, together with their checkpoint.
     pub fn write(&mut self, checkpoint: &Checkpoint, mut fill: impl FnMut(&mut PutRow) -> Result<()>) -> Result<()> {
+        let _timing = self.timings.checkpoint();
         self.lease.stored.get_or_insert(0);
         let database = match self.database.take() {
             Some(database) => database,

@@ -21,9 +21,19 @@ pub(super) trait Drive: Send + Sync {
 
     /// Where the database is, for messages.
     fn locate(&self, name: &str) -> String;
+
+    /// The bytes that its own cache holds.
+    fn memory(&self) -> usize {
+        0
+    }
 }
 
 pub(super) trait Database {
+    /// The bytes on disk, for metrics.
+    fn size(&self) -> u64 {
+        0
+    }
+
     /// Overwrites `value`, and returns whether the key is there.
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
 

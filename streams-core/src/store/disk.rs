@@ -12,6 +12,8 @@ use super::folder::Folder;
 use super::spec::StoreSpec;
 use crate::config::Settings;
 use crate::error::Result;
+use crate::metrics::Sheet;
+use crate::metrics::catalog::ROCKSDB_MEMORY;
 
 /// A store's name and a partition.
 type ShardId = (Arc<str>, i32);
@@ -105,6 +107,10 @@ impl Disk {
     /// Whether the caches have outgrown their budget. Only a commit lets them shrink.
     pub fn wants_commit(&self) -> bool {
         self.budget.is_exceeded()
+    }
+
+    pub fn report(&self, sheet: &mut Sheet) {
+        self.drive.iter().for_each(|drive| sheet.put(&ROCKSDB_MEMORY, [], drive.memory() as f64));
     }
 
     pub(super) fn seed(&self) -> u64 {

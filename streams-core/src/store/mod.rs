@@ -24,6 +24,7 @@ mod simulated;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod timings;
 
 pub(crate) use self::disk::Disk;
 pub use self::key_value::KeyValueStore;

@@ -13,9 +13,12 @@ use tracing::{info, warn};
 use super::archive::{Archive, Checkpoint};
 use super::bytes::Bytes;
 use super::cache::{Backing, Cache, Untyped, Values};
+use super::timings::Timings;
 use super::{ChangelogInfo, Disk, KeyValueStore, StoreSpec};
 use crate::codec::{Data, Format, Key};
 use crate::error::Result;
+use crate::metrics::catalog::{CACHE_BYTES, CACHE_ENTRIES, DISK_BYTES};
+use crate::metrics::{Metrics, Sheet};
 use crate::record::RawRecord;
 use crate::time::{Now, TaskTime, Wake, secs};
 
@@ -73,6 +76,27 @@ impl Shard {
             due: None,
             ahead: false,
         }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    /// Has its disk's timings count in `metrics`.
+    pub fn measure(&self, metrics: &Metrics) {
+        if let Some(backing) = self.cache.borrow_mut().backing() {
+            backing.archive.timings = Timings::new(metrics, &self.spec.name);
+        }
+    }
+
+    pub fn report(&self, sheet: &mut Sheet, partition: i32) {
+        let mut cache = self.cache.borrow_mut();
+        let (entries, bytes) = cache.usage();
+        sheet.put(&CACHE_ENTRIES, [&self.spec.name, &partition], entries as f64);
+        sheet.put(&CACHE_BYTES, [&self.spec.name, &partition], bytes as f64);
+        if let Some(backing) = cache.backing() {
+            sheet.put(&DISK_BYTES, [&self.spec.name, &partition], backing.archive.size() as f64);
+        }
     }
 
     /// The next changelog offset to apply.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::inputs::{Input, Turn, next_turn};
+use super::meters::Idleness;
 use super::progress::Progress;
 use super::watermark::Timekeeper;
 use super::{Claim, Fault, Replica, Services, Transaction, catch_panic, replica};
@@ -13,6 +14,8 @@ use crate::cluster::Layout;
 use crate::component::Scope;
 use crate::config::Guarantee;
 use crate::error::{Error, Result};
+use crate::metrics::Sheet;
+use crate::metrics::catalog::{STREAM_TIME, TASK_IDLE};
 use crate::record::{Partition, TaskId};
 use crate::store::Shard;
 use crate::time::{Clock, Now, Timestamp, Wake};
@@ -54,6 +57,7 @@ pub(crate) struct Task {
     sweeping: bool,
     /// The stores whose changelogs the commit in progress writes.
     logged: Vec<StoreId>,
+    idleness: Idleness,
 }
 
 impl Task {
@@ -71,7 +75,7 @@ impl Task {
         refuse_state_without_offsets(services, &claim, &shards)?;
         let starts = claim.starts(services)?;
         let topics = claim.partitions.iter().map(|partition| partition.topic.clone()).collect();
-        let scope = Rc::new(Scope::new(id.partition, topics, services.verify));
+        let scope = Rc::new(Scope::new(id.partition, topics, services.verify, &services.blueprint.metrics));
         scope.wall.set(now.wall);
         scope.time.record.set(now.wall);
         claim.resume_clocks(&scope)?;
@@ -81,7 +85,7 @@ impl Task {
         for (partition, start) in claim.partitions.iter().zip(&starts) {
             let readers = catch_panic(|| services.blueprint.readers(&partition.topic, &mut assembly))??;
             let internal = services.blueprint.shape.is_repartition(&partition.topic);
-            inputs.push(Input::new(partition.clone(), fetch.open(partition, start.offset)?, readers, internal));
+            inputs.push(Input::new(partition.clone(), fetch.open(partition, start.offset)?, readers, internal, &scope));
         }
         let timekeeper = Timekeeper::new(id, &services.blueprint, layout, &inputs, &mut assembly, now)?;
         let timed = assembly.link_watermarks(&services.blueprint.shape);
@@ -105,6 +109,7 @@ impl Task {
             touched,
             sweeping: true,
             logged: vec![],
+            idleness: Idleness::new(now.uptime),
         })
     }
 
@@ -274,6 +279,7 @@ impl Task {
     /// The commit has succeeded. `ends` yields the end of each changelog that [`Task::flush`] returned.
     pub fn committed(&mut self, ends: &mut impl Iterator<Item = i64>, now: Now) -> Result<()> {
         self.touched = false;
+        self.inputs.iter_mut().for_each(|input| input.committed(now));
         let logged = std::mem::take(&mut self.logged);
         for (store, shard) in &mut self.shards {
             shard.committed(logged.contains(store).then(|| ends.next()).flatten(), now)?;
@@ -283,6 +289,19 @@ impl Task {
             }
         }
         Ok(())
+    }
+
+    /// Brings the metrics up to date. Only between commits.
+    pub fn report(&mut self, sheet: &mut Sheet, now: Now) {
+        self.scope.tallies.publish();
+        self.inputs.iter().zip(&self.settled).for_each(|(input, &committed)| input.report(sheet, committed));
+        self.operators.iter().for_each(|operator| operator.borrow().report(sheet));
+        self.shards.values().for_each(|shard| shard.report(sheet, self.id.partition));
+        let idle = self.idleness.measure(self.inputs.iter().map(Input::position).sum(), now.uptime);
+        sheet.put(&TASK_IDLE, [&self.id], idle.as_secs_f64());
+        if self.scope.now(Clock::Stream) != Timestamp::MIN {
+            sheet.put(&STREAM_TIME, [&self.id], self.scope.now(Clock::Stream).0 as f64 / 1e3);
+        }
     }
 
     /// Only while nothing is uncommitted.

@@ -4,12 +4,15 @@
 //! that was looked up after the chosen record was committed. So the order does not depend on how fetches arrive.
 
 use super::Fault;
+use super::meters::{Traffic, report_offsets};
 use super::watermark::Report;
 use crate::broker::{Admin, Edge, Feed};
 use crate::component::{Outbox, Scope};
 use crate::error::{Error, Result};
+use crate::metrics::catalog::RECORD_AGE;
+use crate::metrics::{Histogram, Sheet};
 use crate::record::{Origin, Partition};
-use crate::time::Timestamp;
+use crate::time::{Now, Timestamp};
 use crate::topology::Reader;
 
 pub(super) struct Input {
@@ -25,6 +28,10 @@ pub(super) struct Input {
     /// Records below this offset were committed before each input's `known_end` was looked up.
     covered: i64,
     known_end: i64,
+    traffic: Traffic,
+    /// The earliest time among the records released since the last commit.
+    oldest: Timestamp,
+    age: Histogram,
 }
 
 pub(super) enum Turn {
@@ -36,8 +43,38 @@ pub(super) enum Turn {
 }
 
 impl Input {
-    pub fn new(partition: Partition, feed: Box<dyn Feed>, readers: Vec<Box<dyn Reader>>, internal: bool) -> Self {
-        Self { partition, feed, readers, internal, horizon: Timestamp::MAX, head: None, covered: 0, known_end: 0 }
+    pub fn new(
+        partition: Partition,
+        feed: Box<dyn Feed>,
+        readers: Vec<Box<dyn Reader>>,
+        internal: bool,
+        scope: &Scope,
+    ) -> Self {
+        let age = scope.tallies.metrics.series(&RECORD_AGE, [&partition.topic]);
+        let traffic = Traffic::consumed(&scope.tallies, &partition.topic);
+        Self {
+            partition,
+            feed,
+            readers,
+            internal,
+            horizon: Timestamp::MAX,
+            head: None,
+            covered: 0,
+            known_end: 0,
+            traffic,
+            oldest: Timestamp::MAX,
+            age,
+        }
+    }
+
+    pub fn committed(&mut self, now: Now) {
+        if self.oldest != Timestamp::MAX {
+            self.age.observe(now.wall.since(std::mem::replace(&mut self.oldest, Timestamp::MAX)));
+        }
+    }
+
+    pub fn report(&self, sheet: &mut Sheet, committed: i64) {
+        report_offsets(sheet, &self.partition, committed, self.feed.end());
     }
 
     pub fn refuse_after(&mut self, horizon: Timestamp) {
@@ -68,6 +105,7 @@ impl Input {
     pub fn release(&mut self, index: usize, scope: &Scope, out: &mut dyn Outbox) -> Result<()> {
         let Some((offset, time)) = self.head.take() else { return Ok(()) };
         scope.reading.set(Some((index, offset)));
+        self.oldest = self.oldest.min(time);
         scope.time.record.set(time);
         scope.time.stream.update(|stream| stream.max(time));
         for reader in &mut self.readers {
@@ -83,6 +121,7 @@ impl Input {
             let report = Report::decode(record.value);
             return report.map(|report| Some(Box::new(report))).map_err(|error| self.unreadable(offset, error));
         }
+        self.traffic.count(&record);
         scope.reading.set(Some((index, offset)));
         let time = self.readers.iter_mut().try_fold(record.timestamp, |_, reader| reader.load(&record));
         scope.reading.set(None);

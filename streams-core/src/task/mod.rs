@@ -6,6 +6,7 @@
 mod active;
 mod fault;
 mod inputs;
+mod meters;
 mod outbox;
 mod progress;
 mod replica;

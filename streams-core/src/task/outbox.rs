@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::meters::Traffic;
 use crate::broker::{BrokerError, BrokerResult, Committed, Destination, Membership, Write};
 use crate::component::{Outbox, Target};
 use crate::error::Result;
+use crate::metrics::{Metrics, Tallies};
 use crate::record::{Partition, RawRecord, TopicId, partition_for};
 use crate::topology::Shape;
 
@@ -23,12 +25,16 @@ pub(crate) struct Transaction {
     keyless_turn: i32,
     /// How many records have been sent.
     pub sent: u64,
+    tallies: Tallies,
+    /// By a destination's handle.
+    traffic: Vec<Option<Traffic>>,
 }
 
 impl Transaction {
-    pub fn new(writer: Box<dyn Write>, shape: Arc<Shape>, worker: usize) -> Self {
+    pub fn new(writer: Box<dyn Write>, shape: Arc<Shape>, worker: usize, metrics: &Metrics) -> Self {
         let (listed, keyless_turn) = (vec![None; shape.topics.len()], worker as i32);
-        Self { writer, shape, listed, named: HashMap::new(), failure: None, keyless_turn, sent: 0 }
+        let (tallies, traffic) = (Tallies::new(metrics), Vec::new());
+        Self { writer, shape, listed, named: HashMap::new(), failure: None, keyless_turn, sent: 0, tallies, traffic }
     }
 
     /// Looks each topic up again when it is next written, since it may have gained partitions.
@@ -45,7 +51,7 @@ impl Transaction {
                 destination = self.named(&partition.topic)?;
             }
             let Some(destination) = destination else { return Ok(()) };
-            self.sent += 1;
+            self.count(destination, record);
             Ok(self.writer.send(destination, partition.number, record)?)
         }
     }
@@ -86,6 +92,18 @@ impl Transaction {
         Ok(self.listed[topic.0])
     }
 
+    /// Brings the metrics up to date, and returns how many records are queued.
+    pub fn report(&self) -> usize {
+        self.tallies.publish();
+        self.writer.queued()
+    }
+
+    #[inline]
+    fn count(&mut self, to: Destination, record: &RawRecord<'_>) {
+        self.sent += 1;
+        self.traffic[to.handle].iter().for_each(|traffic| traffic.count(record));
+    }
+
     fn named(&mut self, topic: &str) -> Result<Option<Destination>> {
         if let Some(destination) = self.named.get(topic) {
             return Ok(Some(*destination));
@@ -100,7 +118,11 @@ impl Transaction {
     fn open(&mut self, topic: &str) -> Result<Option<Destination>> {
         if self.failure.is_none() {
             match self.writer.open(topic) {
-                Ok(destination) => return Ok(Some(destination)),
+                Ok(destination) => {
+                    self.traffic.resize_with(self.traffic.len().max(destination.handle + 1), || None);
+                    self.traffic[destination.handle].get_or_insert_with(|| Traffic::produced(&self.tallies, topic));
+                    return Ok(Some(destination));
+                }
                 Err(error @ BrokerError::Fatal(_)) => return Err(error.into()),
                 Err(error) => self.failure = Some(error),
             }
@@ -120,7 +142,7 @@ impl Outbox for Transaction {
             (Target::PlacedBy(_, key), _) | (_, Some(key)) => partition_for(key, destination.partitions),
             (_, None) => self.keyless_turn % destination.partitions,
         };
-        self.sent += 1;
+        self.count(destination, record);
         let sent = if record.timestamp.0 < 0 {
             Err(format!("its timestamp, {}, is negative", record.timestamp.0))
         } else {

@@ -8,6 +8,8 @@ use super::{Fault, Services};
 use crate::broker::{BrokerError, Edge, Feed, Fetch};
 use crate::cluster::Layout;
 use crate::error::Result;
+use crate::metrics::catalog::{RESTORE_LAG, RESTORE_LENGTH, RESTORED_RECORDS};
+use crate::metrics::{Counter, Sheet};
 use crate::record::{Partition, TaskId};
 use crate::store::Shard;
 use crate::time::{Now, Wake};
@@ -19,6 +21,7 @@ const SLICE: usize = 8192;
 pub(crate) struct Replica {
     pub(super) shards: BTreeMap<StoreId, Shard>,
     logs: Vec<Log>,
+    task: TaskId,
 }
 
 struct Log {
@@ -27,6 +30,7 @@ struct Log {
     feed: Option<Box<dyn Feed>>,
     /// The first offset kept and the high watermark, once they have been looked up.
     bounds: Option<(i64, i64)>,
+    applied: Counter,
 }
 
 impl Replica {
@@ -40,15 +44,17 @@ impl Replica {
             else {
                 return Ok(None);
             };
+            shard.measure(&services.blueprint.metrics);
             shards.insert(store, shard);
             logs.extend(spec.changelog.clone().map(|topic| Log {
                 store,
                 partition: Partition::new(topic, task.partition),
                 feed: None,
                 bounds: None,
+                applied: services.blueprint.metrics.series(&RESTORED_RECORDS, [&spec.name]),
             }));
         }
-        Ok(Some(Self { shards, logs }))
+        Ok(Some(Self { shards, logs, task }))
     }
 
     /// Takes the changelogs' present ends as the target. They are high watermarks, since a crashed writer's open
@@ -103,6 +109,17 @@ impl Replica {
         Ok(more)
     }
 
+    pub fn report(&self, sheet: &mut Sheet) {
+        self.shards.values().for_each(|shard| shard.report(sheet, self.task.partition));
+        for log in &self.logs {
+            let (Some((first, target)), shard) = (log.bounds, &self.shards[&log.store]) else { continue };
+            let reached = shard.offset().max(first);
+            let end = log.feed.as_ref().and_then(|feed| feed.end()).unwrap_or(target).max(target).max(reached);
+            sheet.put(&RESTORE_LAG, [&shard.name(), &self.task.partition], (end - reached) as f64);
+            sheet.put(&RESTORE_LENGTH, [&shard.name(), &self.task.partition], (end - first) as f64);
+        }
+    }
+
     pub fn maintain(&mut self, now: Now) -> Result<Wake> {
         maintain(&mut self.shards, now)
     }
@@ -145,6 +162,7 @@ impl Log {
             shard.restore(&record).map_err(Followed::Store)?;
             applied += 1;
         }
+        self.applied.add(applied as u64);
         // Markers and compaction leave gaps, so only the position can say that the end has been reached.
         let at_end = feed.position() >= end && feed.is_drained();
         if feed.position() > shard.offset() {

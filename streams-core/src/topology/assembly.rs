@@ -11,6 +11,7 @@ use super::{NodeId, StoreId};
 use crate::codec::{Data, Format, Key};
 use crate::component::{Outbox, Scope};
 use crate::error::Result;
+use crate::metrics::Sheet;
 use crate::record::RawRecord;
 use crate::store::{KeyValueStore, Shard};
 use crate::time::{Clock, Timestamp};
@@ -51,6 +52,9 @@ pub(crate) trait Lifecycle {
     fn flush(&mut self, _out: &mut dyn Outbox) -> Result<()> {
         Ok(())
     }
+
+    /// Adds the operator's gauges.
+    fn report(&self, _sheet: &mut Sheet) {}
 }
 
 /// A declared store, with its codecs.

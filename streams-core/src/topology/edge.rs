@@ -2,14 +2,19 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{Assembly, Shared};
+use super::{Assembly, NodeId, Shared};
 use crate::component::Outbox;
 use crate::error::Result;
+use crate::metrics::Tally;
+use crate::metrics::catalog::OPERATOR_RECORDS;
 use crate::record::Record;
 
 /// The receiving end of an edge, within one task.
 pub(crate) trait Push<K, V> {
     fn push(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()>;
+
+    /// Counts each record in `tally`. The receiver does it, since a wrapper would cost a call and a move.
+    fn count_in(&mut self, _tally: Tally) {}
 }
 
 pub(crate) type Edge<K, V> = Box<dyn Push<K, V>>;
@@ -22,7 +27,20 @@ impl<K, V, F: FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()>> Push<K, V> for
 
 /// An edge that ends in a closure.
 pub(crate) fn edge<K, V>(push: impl FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()> + 'static) -> Edge<K, V> {
-    Box::new(push)
+    Box::new(Counted(push, Tally::default()))
+}
+
+struct Counted<F>(F, Tally);
+
+impl<K, V, F: FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()>> Push<K, V> for Counted<F> {
+    fn push(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()> {
+        self.1.add(1);
+        self.0(record, out)
+    }
+
+    fn count_in(&mut self, tally: Tally) {
+        self.1 = tally;
+    }
 }
 
 type Child<K, V> = Box<dyn Fn(&mut Assembly) -> Result<Edge<K, V>> + Send + Sync>;
@@ -32,6 +50,7 @@ type Duplicate<K, V> = fn(&Record<K, V>) -> Record<K, V>;
 pub(crate) struct Outlet<K, V>(Arc<RwLock<Children<K, V>>>);
 
 struct Children<K, V> {
+    node: Option<NodeId>,
     builders: Vec<Child<K, V>>,
     duplicate: Option<Duplicate<K, V>>,
 }
@@ -44,7 +63,12 @@ impl<K, V> Clone for Outlet<K, V> {
 
 impl<K: 'static, V: 'static> Outlet<K, V> {
     pub fn new() -> Self {
-        Self(Arc::new(RwLock::new(Children { builders: Vec::new(), duplicate: None })))
+        Self(Arc::new(RwLock::new(Children { node: None, builders: Vec::new(), duplicate: None })))
+    }
+
+    /// An outlet whose records count as `node`'s.
+    pub fn of(node: NodeId) -> Self {
+        Self(Arc::new(RwLock::new(Children { node: Some(node), builders: Vec::new(), duplicate: None })))
     }
 
     pub fn attach(&self, child: impl Fn(&mut Assembly) -> Result<Edge<K, V>> + Shared) {
@@ -67,12 +91,22 @@ impl<K: 'static, V: 'static> Outlet<K, V> {
     /// Builds everything downstream. Children get each record in the order that they were attached.
     pub fn build(&self, task: &mut Assembly) -> Result<Edge<K, V>> {
         let children = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let mut edges = children.builders.iter().map(|build| build(task)).collect::<Result<Vec<_>>>()?;
+        let mut edge = children.build(task)?;
+        if let Some(node) = children.node {
+            edge.count_in(task.scope.tallies.open(&OPERATOR_RECORDS, [&node.0]));
+        }
+        Ok(edge)
+    }
+}
+
+impl<K: 'static, V: 'static> Children<K, V> {
+    fn build(&self, task: &mut Assembly) -> Result<Edge<K, V>> {
+        let mut edges = self.builders.iter().map(|build| build(task)).collect::<Result<Vec<_>>>()?;
         let Some(mut last) = edges.pop() else { return Ok(edge(|_, _| Ok(()))) };
         if edges.is_empty() {
             return Ok(last);
         }
-        let duplicate = children.duplicate.expect("only a cloned stream has two children");
+        let duplicate = self.duplicate.expect("only a cloned stream has two children");
         Ok(edge(move |record, out| {
             for edge in &mut edges {
                 edge.push(duplicate(&record), out)?;

@@ -65,6 +65,11 @@ impl Graph {
         NodeId(self.shape.nodes.len() - 1)
     }
 
+    /// The id that the next node will get.
+    pub fn next_node(&self) -> NodeId {
+        NodeId(self.shape.nodes.len())
+    }
+
     pub fn node(&mut self, node: NodeId) -> &mut Node {
         &mut self.shape.nodes[node.0]
     }

@@ -29,7 +29,8 @@ impl Clients {
                 let Services { blueprint, broker, disk, .. } = &self.services;
                 let transactional = blueprint.settings.guarantee == Guarantee::ExactlyOnce;
                 let id = transactional.then(|| transactional_id(&blueprint.settings, disk, self.worker));
-                Ok(empty.insert(Transaction::new(broker.writer(id.as_deref())?, blueprint.shape.clone(), self.worker)))
+                let writer = broker.writer(id.as_deref())?;
+                Ok(empty.insert(Transaction::new(writer, blueprint.shape.clone(), self.worker, &blueprint.metrics)))
             }
         }
     }
@@ -49,6 +50,11 @@ impl Clients {
     pub fn poll(&mut self) -> BrokerResult<()> {
         self.inputs.iter_mut().chain(&mut self.changelogs).try_for_each(|fetch| fetch.poll())?;
         self.transaction.as_mut().map_or(Ok(()), Transaction::poll)
+    }
+
+    /// Brings the metrics up to date, and returns how many records the writer has queued.
+    pub fn report(&self) -> usize {
+        self.transaction.as_ref().map_or(0, Transaction::report)
     }
 
     pub fn forget_topics(&mut self) {

@@ -5,6 +5,7 @@
 
 mod clients;
 mod commit;
+mod meters;
 mod processing;
 mod purge;
 mod takeover;
@@ -17,6 +18,7 @@ use tracing::warn;
 
 use self::clients::Clients;
 use self::commit::Commits;
+use self::meters::Meters;
 use self::processing::Slices;
 use self::purge::Purge;
 use self::takeover::Takeover;
@@ -44,6 +46,7 @@ pub(crate) struct Worker {
     slices: Slices,
     commits: Commits,
     purge: Purge,
+    meters: Meters,
     /// After a recovery, it waits until then, and each time twice as long until a commit succeeds.
     resume_at: Duration,
     backoff: Duration,
@@ -57,6 +60,7 @@ impl Worker {
         Self {
             index,
             clients: Clients::new(index, services.clone(), waker),
+            meters: Meters::new(&services.blueprint.metrics),
             services,
             orders: VecDeque::new(),
             notices: Vec::new(),
@@ -95,6 +99,7 @@ impl Worker {
         if self.ended {
             return Wake::Never;
         }
+        self.measure(now);
         self.slices.fit(now);
         self.commits.note_age(now);
         match self.advance(now) {
@@ -162,6 +167,8 @@ impl Worker {
 
     fn recover(&mut self, reason: &str, now: Now) {
         warn!(worker = self.index, "{reason}; going back to the last commit");
+        self.meters.recoveries.increment();
+        self.services.blueprint.metrics.note_error(now.wall, format_args!("worker {}: {reason}", self.index));
         if let Err(error) = self.commits.abandon(&self.services.blueprint.settings) {
             return self.end(Err(error));
         }

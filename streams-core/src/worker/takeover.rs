@@ -51,6 +51,10 @@ impl Takeover {
         !self.unclaimed.contains(&task)
     }
 
+    pub fn replicas(&self) -> impl Iterator<Item = &Replica> {
+        self.replicas.values()
+    }
+
     pub fn warmth(&self) -> impl Iterator<Item = Warmth> + '_ {
         self.replicas.iter().map(|(&task, replica)| Warmth { task, active: false, offsets: replica.offsets() })
     }

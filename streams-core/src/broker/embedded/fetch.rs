@@ -6,7 +6,7 @@ use std::task::Waker;
 use super::Embedded;
 use super::cluster::LogId;
 use super::log::StoredRecord;
-use crate::broker::{BrokerResult, Feed, Fetch};
+use crate::broker::{BrokerResult, Edge, Feed, Fetch};
 use crate::record::{Partition, RawRecord, Record};
 
 pub(super) struct Fetcher {
@@ -56,6 +56,10 @@ impl Feed for LogFeed {
 
     fn position(&self) -> i64 {
         self.position
+    }
+
+    fn end(&self) -> Option<i64> {
+        Some(self.broker.lock().log(self.log).edge(Edge::End))
     }
 
     fn is_drained(&self) -> bool {

@@ -157,23 +157,28 @@ impl PartitionFeed {
     /// Markers are never delivered, and show only in the client's position. The end-of-partition notice comes a whole
     /// long poll after the last record, so the high watermark that came with the records stands in for it.
     fn note_progress(&mut self) {
-        let (client, mut low, mut high) = (self.topic.client.get(), 0, 0);
         // SAFETY: the list has one element, and the rest are valid.
         let position = unsafe {
-            c::rd_kafka_position(client, self.list.ptr());
-            let name = self.topic.c_name.as_ptr();
-            c::rd_kafka_get_watermark_offsets(client, name, self.partition.number, &raw mut low, &raw mut high);
+            c::rd_kafka_position(self.topic.client.get(), self.list.ptr());
             (*(*self.list.ptr()).elems).offset
         };
         // Before this feed's first delivery the position is negative, and the watermark may be an earlier feed's.
         if position >= 0 {
             self.after_batch = Some(position);
-            if position >= high {
+            if position >= self.high_watermark() {
                 self.end = Some(position);
             } else if self.end.is_some_and(|end| end < position) {
                 self.end = None;
             }
         }
+    }
+
+    /// Negative until the broker has answered.
+    fn high_watermark(&self) -> i64 {
+        let (client, name, mut low, mut high) = (self.topic.client.get(), self.topic.c_name.as_ptr(), -1, -1);
+        // SAFETY: the client and the name are valid.
+        unsafe { c::rd_kafka_get_watermark_offsets(client, name, self.partition.number, &raw mut low, &raw mut high) };
+        high
     }
 
     #[cold]
@@ -228,6 +233,10 @@ impl Feed for PartitionFeed {
 
     fn position(&self) -> i64 {
         self.position
+    }
+
+    fn end(&self) -> Option<i64> {
+        Some(self.high_watermark()).filter(|&end| end >= 0)
     }
 
     fn is_drained(&self) -> bool {

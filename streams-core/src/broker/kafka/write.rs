@@ -229,6 +229,11 @@ impl Write for Writer {
         self.status.clone()
     }
 
+    fn queued(&self) -> usize {
+        // SAFETY: the client is valid.
+        usize::try_from(unsafe { c::rd_kafka_outq_len(self.client.get()) }).unwrap_or(0)
+    }
+
     fn flush(&mut self) -> BrokerResult<()> {
         self.wait(|writer| Ok(writer.flush_slice(FLUSH_SLICE)))
     }

@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
 use crate::dsl::Stream;
-use crate::topology::{Outlet, Shared, edge};
+use crate::topology::{Shared, edge};
 
 impl<K: 'static, V: 'static> Stream<K, V> {
     /// Splits the stream into the records that match and the rest. Branch the rest again for more cases.
     pub fn branch(self, matches: impl Fn(&K, &V) -> bool + Shared) -> (Self, Self) {
         let matching: Self = self.child("branch");
-        let rest = Self { graph: self.graph, outlet: Outlet::new(), ..matching };
+        let rest: Self = self.child("branch_rest");
         let (yes, no, matches) = (matching.outlet.clone(), rest.outlet.clone(), Arc::new(matches));
         self.outlet.attach(move |task| {
             let (mut yes, mut no, matches) = (yes.build(task)?, no.build(task)?, matches.clone());

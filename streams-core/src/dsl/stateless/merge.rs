@@ -8,7 +8,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// The records of both streams. Records of different topics take turns by timestamp.
     pub fn merge(self, other: Self) -> Self {
         let node = self.graph.edit().add_node("merge", &[self.node, other.node]);
-        let (outlet, junction) = (Outlet::new(), Junction::of(node));
+        let (outlet, junction) = (Outlet::of(node), Junction::of(node));
         for input in [&self, &other] {
             let outlet = outlet.clone();
             input.outlet.attach(move |task| {

@@ -40,7 +40,7 @@ impl Declare<'_> {
 
     /// Named `<apply name>.<name>`.
     pub fn metric<T: Metric>(&mut self, name: &str) -> Recipe<T> {
-        let metric = T::from_counter(self.graph.metrics.register(format!("{}.{name}", self.name)));
+        let metric = T::from_counter(self.graph.metrics.register(&format!("{}.{name}", self.name)));
         self.param(metric)
     }
 

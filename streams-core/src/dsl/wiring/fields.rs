@@ -91,7 +91,7 @@ impl Fields {
     }
 
     pub fn metric<T: Metric>(&mut self, name: &str) -> T {
-        T::from_counter(self.graph.edit().metrics.register(name.to_owned()))
+        T::from_counter(self.graph.edit().metrics.register(name))
     }
 
     fn add_topic<A, P: Port>(&mut self, topic: Topic<A, P>, name: &str, role: TopicRole) -> TopicId {

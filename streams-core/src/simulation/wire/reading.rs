@@ -68,6 +68,10 @@ impl Feed for Delayed<dyn Feed> {
         self.client.position()
     }
 
+    fn end(&self) -> Option<i64> {
+        self.client.end()
+    }
+
     fn is_drained(&self) -> bool {
         if World::current().uptime() < self.silent_until { self.was_drained } else { self.client.is_drained() }
     }

@@ -16,6 +16,9 @@ pub(in crate::store) trait Untyped {
 
     fn is_blank(&self) -> bool;
 
+    /// The entries in memory, and their bytes.
+    fn usage(&self) -> (usize, usize);
+
     /// Encodes each changed entry once, in the order of their first changes.
     fn flush(&mut self, log: &mut dyn FnMut(&RawRecord) -> Result<()>) -> Result<()>;
 
@@ -65,6 +68,10 @@ impl<V> Untyped for Cache<V> {
 
     fn is_blank(&self) -> bool {
         self.entries.len() == 0 && self.backing.as_ref().is_none_or(|backing| backing.archive.ceiling().is_empty())
+    }
+
+    fn usage(&self) -> (usize, usize) {
+        (self.entries.len(), self.size())
     }
 
     fn is_dirty(&self) -> bool {

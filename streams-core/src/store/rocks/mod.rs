@@ -22,12 +22,14 @@ const INCOMING: &str = "incoming.tmp";
 pub(super) struct RocksDrive {
     folder: PathBuf,
     options: Options,
+    blocks: Cache,
 }
 
 impl RocksDrive {
     pub fn new(folder: &Path, block_cache: usize) -> Self {
         let mut tables = BlockBasedOptions::default();
-        tables.set_block_cache(&Cache::new_lru_cache(block_cache));
+        let blocks = Cache::new_lru_cache(block_cache);
+        tables.set_block_cache(&blocks);
         tables.set_bloom_filter(10.0, false);
         // Indexes and filters count against the cache, in pieces, so that a miss never reloads a whole one.
         tables.set_cache_index_and_filter_blocks(true);
@@ -44,7 +46,7 @@ impl RocksDrive {
         options.set_keep_log_file_num(2);
         options.set_stats_dump_period_sec(0);
         options.set_stats_persist_period_sec(0);
-        Self { folder: folder.to_owned(), options }
+        Self { folder: folder.to_owned(), options, blocks }
     }
 }
 
@@ -69,6 +71,10 @@ impl Drive for RocksDrive {
         }
     }
 
+    fn memory(&self) -> usize {
+        self.blocks.get_usage()
+    }
+
     fn locate(&self, name: &str) -> String {
         self.folder.join(name).display().to_string()
     }
@@ -81,6 +87,10 @@ struct Rocks {
 }
 
 impl Database for Rocks {
+    fn size(&self) -> u64 {
+        self.database.property_int_value(rocksdb::properties::TOTAL_SST_FILES_SIZE).ok().flatten().unwrap_or(0)
+    }
+
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
         let Some(found) = self.database.get_pinned_opt(key, &self.reading)? else { return Ok(false) };
         (*found).clone_into(value);
