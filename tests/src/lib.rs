@@ -1,1 +1,37 @@
-//! Helpers for the end-to-end tests.
+//! The harness of the end-to-end tests: a real broker on one side, and applications as child processes on the other.
+//!
+//! It reaches the broker through the plain `rdkafka` crate, and shares no code with what it tests.
+
+mod broker;
+mod process;
+mod reader;
+mod scenario;
+
+use std::time::{Duration, Instant};
+
+pub use crate::broker::{PrivateBroker, kafka_script};
+pub use crate::process::{Launch, Process, Signal};
+pub use crate::reader::{Reader, Received};
+pub use crate::scenario::{Scenario, Sent};
+
+/// How long any one condition may take, on a loaded machine.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Calls `check` until it returns a value.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(value) = check() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Calls `check` until it holds.
+#[track_caller]
+pub fn wait_until(what: &str, mut check: impl FnMut() -> bool) {
+    wait_for(what, || check().then_some(()));
+}

@@ -1,0 +1,17 @@
+//! The applications under test, in one binary since linking is slow. Usage: `apps NAME [ARGUMENT]...`
+
+mod copy;
+mod tally;
+mod typed;
+
+use streams_core::prelude::*;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    match arguments.first().and_then(|name| name.to_str()) {
+        Some("copy") => copy::App::main_from(arguments),
+        Some("tally") => tally::App::main_from(arguments),
+        Some("typed") => typed::App::main_from(arguments),
+        other => panic!("no application is named {other:?}"),
+    }
+}

@@ -1,0 +1,46 @@
+//! A broker of a test's own, to harm or to configure.
+
+use std::process::{Command, Stdio};
+
+use crate::process::Signal;
+
+/// The script that starts brokers and runs Kafka's stock tools.
+pub fn kafka_script() -> Command {
+    Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../tools/kafka/kafka"))
+}
+
+/// Stopped, and its data deleted, when dropped.
+pub struct PrivateBroker {
+    /// Its `host:port`.
+    pub address: String,
+}
+
+impl PrivateBroker {
+    /// Starts a broker, with these lines added to its `server.properties`.
+    pub fn start(properties: &str) -> Self {
+        Self { address: run(kafka_script().args(["start", "free"]).env("BROKER_PROPERTIES", properties)) }
+    }
+
+    /// Freezes or thaws it, for example.
+    pub fn signal(&self, signal: Signal) {
+        signal.send(run(kafka_script().args(["pid", self.port()])).parse().unwrap());
+    }
+
+    fn port(&self) -> &str {
+        self.address.rsplit(':').next().unwrap()
+    }
+}
+
+impl Drop for PrivateBroker {
+    fn drop(&mut self) {
+        if !kafka_script().args(["stop", self.port()]).status().is_ok_and(|status| status.success()) {
+            eprintln!("could not stop the broker at {}", self.address);
+        }
+    }
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success(), "{command:?} failed");
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}

@@ -1,0 +1,133 @@
+//! Applications as child processes.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use tempfile::NamedTempFile;
+
+use crate::{wait_for, wait_until};
+
+/// What an operator, or a failing machine, does to a process.
+#[derive(Clone, Copy, Debug)]
+pub enum Signal {
+    /// Ctrl-C.
+    Int,
+    /// An orderly stop.
+    Term,
+    /// A crash.
+    Kill,
+    /// A freeze.
+    Stop,
+    /// A thaw.
+    Cont,
+}
+
+impl Signal {
+    pub(crate) fn send(self, pid: u32) {
+        let command = format!("kill -s {} {pid}", format!("{self:?}").to_uppercase());
+        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success(), "{command} failed");
+    }
+}
+
+/// A command line, which can be started any number of times.
+#[derive(Clone)]
+pub struct Launch {
+    program: PathBuf,
+    arguments: Vec<String>,
+}
+
+impl Launch {
+    /// `program` is one of the workspace's binaries, which lie one folder above the tests'.
+    pub(crate) fn new(program: &str, arguments: &[&str]) -> Self {
+        let test = std::env::current_exe().unwrap();
+        let program = test.parent().and_then(Path::parent).unwrap().join(program);
+        assert!(program.exists(), "{} is not built; test with `--workspace`, as tools/test does", program.display());
+        Self { program, arguments: arguments.iter().map(|&argument| argument.to_owned()).collect() }
+    }
+
+    /// Adds a setting, which overrides any earlier one.
+    #[must_use]
+    pub fn set(mut self, name: &str, value: impl Display) -> Self {
+        self.arguments.extend(["--set".to_owned(), format!("{name}={value}")]);
+        self
+    }
+
+    /// Starts the process, without waiting for anything.
+    pub fn start(&self) -> Process {
+        let log = NamedTempFile::new().unwrap();
+        let output = || log.as_file().try_clone().unwrap();
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).stdin(Stdio::null()).stdout(output()).stderr(output());
+        Process { child: command.spawn().unwrap(), log }
+    }
+}
+
+/// Killed when dropped. If the test is failing, the end of its log is printed.
+pub struct Process {
+    child: Child,
+    log: NamedTempFile,
+}
+
+impl Process {
+    /// Sends a signal, without waiting for its effect.
+    pub fn signal(&self, signal: Signal) {
+        signal.send(self.child.id());
+    }
+
+    /// Everything that it has printed.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap()).into_owned()
+    }
+
+    /// Waits until it has printed `text`.
+    #[track_caller]
+    pub fn await_log(&self, text: &str) {
+        wait_until(&format!("the log to say {text:?}"), || self.log().contains(text));
+    }
+
+    /// Whether it has yet to exit.
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    /// Waits for its exit code, which is `None` if a signal ended it.
+    #[track_caller]
+    pub fn exit_code(&mut self) -> Option<i32> {
+        wait_for("the process to exit", || self.child.try_wait().unwrap()).code()
+    }
+
+    /// Stops it with SIGTERM, and checks that it exits cleanly.
+    #[track_caller]
+    pub fn stop(mut self) {
+        self.signal(Signal::Term);
+        assert_eq!(self.exit_code(), Some(0));
+    }
+
+    /// Ends it with SIGKILL, and checks that it was still running.
+    #[track_caller]
+    pub fn kill(mut self) {
+        self.child.kill().unwrap();
+        assert_eq!(self.exit_code(), None);
+    }
+
+    /// Checks that it fails, with every one of `texts` in its last words.
+    #[track_caller]
+    pub fn assert_fails_with(mut self, texts: &[&str]) {
+        assert_eq!(self.exit_code(), Some(1));
+        let log = self.log();
+        let error = &log[log.rfind("error: ").expect("no error was printed")..];
+        texts.iter().for_each(|text| assert!(error.contains(text), "{text:?} is not in {error:?}"));
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).ok();
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("--- process {} ---\n{}", self.child.id(), lines[lines.len().saturating_sub(40)..].join("\n"));
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Applications as real processes, on a real broker. One binary holds them all, since linking is slow.
+
+mod bad_input;
+mod delivery;
+mod pr_ratio;
+mod records;
+mod recovery;
+mod tally;
