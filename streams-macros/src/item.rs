@@ -33,7 +33,7 @@ pub fn misplaced(attribute: &str, expected: &str, item: syn::Result<Item>, mista
 /// Whether the item borrows nothing. Otherwise that is reported.
 pub fn check_owned(generics: &Generics, mistakes: &Mistakes) -> bool {
     let Some(lifetime) = generics.lifetimes().next() else { return true };
-    mistakes.report(lifetime, "this type must own its data; remove the lifetime, and use `String`, `Vec` or `Arc`");
+    mistakes.report(lifetime, "this type must own its data; remove the lifetime, and use `String` or `Vec`");
     false
 }
 

@@ -14,6 +14,8 @@ mod options;
 mod paths;
 mod state_store;
 mod store_options;
+#[cfg(test)]
+mod tests;
 mod topology;
 
 use proc_macro::TokenStream;

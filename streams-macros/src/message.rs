@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Item, ItemEnum, ItemStruct, Path, Token};
+use syn::{Attribute, DeriveInput, Item, Path, Token, parse_quote};
 
 use crate::bounds::Bounds;
 use crate::item;
@@ -14,36 +14,34 @@ use crate::paths::Paths;
 const GRAMMAR: Grammar = Grammar { attribute: "message", forms: &["json"] };
 
 pub fn expand(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
-    let (attributes, name, generics) = match syn::parse2(item.clone()) {
-        Ok(
-            Item::Struct(ItemStruct { attrs, ident, generics, .. })
-            | Item::Enum(ItemEnum { attrs, ident, generics, .. }),
-        ) => (attrs, ident, generics),
+    let mut item: DeriveInput = match syn::parse2(item.clone()) {
+        Ok(Item::Struct(item)) => item.into(),
+        Ok(Item::Enum(item)) => item.into(),
         other => {
             item::misplaced(GRAMMAR.attribute, "a struct or an enum", other, mistakes);
             return item;
         }
     };
-    let codec = codec(options, &name, mistakes);
-    let derives = serde_derives(&attributes, mistakes);
-    if !item::check_owned(&generics, mistakes) {
-        return item;
-    }
+    let codec = codec(options, &item.ident, mistakes);
+    let derives = serde_derives(&item.attrs, mistakes);
+    let owned = item::check_owned(&item.generics, mistakes);
 
     let Paths { root, private } = Paths::find();
     let serde = quote!(#private::serde).to_string().replace(' ', "");
-    let mut bounds = Bounds::of(&generics);
+    // The derives come first and serde's attribute last, since an attribute must follow the derive that reads it.
+    item.attrs.insert(0, parse_quote!(#[derive(#(#private::serde::#derives),*)]));
+    item.attrs.push(parse_quote!(#[serde(crate = #serde)]));
+    let mut bounds = Bounds::of(&item.generics);
     bounds.require(quote!(#root::codec::#codec), quote!(#root::codec::Codec<Self>));
-    let header = bounds.trait_impl(quote!(#root::codec::Message), &name);
-    quote! {
-        #[derive(#(#private::serde::#derives),*)]
-        #[serde(crate = #serde)]
-        #item
-
-        #header {
-            const FORMAT: #root::codec::Format<Self> = #root::codec::Format::of::<#root::codec::#codec>();
+    let header = bounds.trait_impl(quote!(#root::codec::Message), &item.ident);
+    let message = owned.then(|| {
+        quote! {
+            #header {
+                const FORMAT: #root::codec::Format<Self> = #root::codec::Format::of::<#root::codec::#codec>();
+            }
         }
-    }
+    });
+    quote!(#item #message)
 }
 
 /// The name of the codec's type.

@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Expr, Type};
+use syn::{Expr, Type, parse_quote};
 
 /// A macro: from its options and its item to the item and its glue.
 pub type Macro = fn(TokenStream, TokenStream, &Mistakes) -> TokenStream;
@@ -26,27 +26,27 @@ pub struct Mistakes(RefCell<Vec<TokenStream>>);
 impl Mistakes {
     /// `message` says what to write instead of `tokens`.
     pub fn report(&self, tokens: impl ToTokens, message: impl Display) -> Hole {
-        let error = syn::Error::new_spanned(tokens, message).into_compile_error();
-        self.0.borrow_mut().push(error.clone());
-        Hole(error)
+        self.0.borrow_mut().push(syn::Error::new_spanned(tokens, message).into_compile_error());
+        Hole(())
     }
 }
 
 /// Stands for a type or a value that a reported mistake left unknown.
 ///
-/// It is that mistake's `compile_error!` again. The compiler prints it once, and checks nothing that depends on it.
-#[derive(Clone)]
-pub struct Hole(TokenStream);
+/// It is emitted as a name that does not exist. After a `compile_error!` the compiler does not mention such a name,
+/// and checks nothing that depends on it.
+#[derive(Clone, Copy)]
+pub struct Hole(());
 
 impl From<Hole> for Type {
-    fn from(hole: Hole) -> Self {
-        Self::Verbatim(hole.0)
+    fn from(_: Hole) -> Self {
+        parse_quote!(__UnknownType)
     }
 }
 
 impl From<Hole> for Expr {
-    fn from(hole: Hole) -> Self {
-        Self::Verbatim(hole.0)
+    fn from(_: Hole) -> Self {
+        parse_quote!(__unknown_value)
     }
 }
 

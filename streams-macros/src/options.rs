@@ -86,13 +86,14 @@ impl<'a> Options<'a> {
     pub fn required<T: Parse>(&self, name: &str, item: &Ident) -> Result<T, Hole> {
         self.read(name).unwrap_or_else(|| {
             let message = format!("`#[{}]` needs `{name}`; add `{}`", self.grammar.attribute, self.form(name));
-            Err(self.unread.clone().unwrap_or_else(|| self.mistakes.report(item, message)))
+            Err(self.unread.unwrap_or_else(|| self.mistakes.report(item, message)))
         })
     }
 
     fn read<T: Parse>(&self, name: &str) -> Option<Result<T, Hole>> {
         let (_, value) = self.given.iter().find(|(given, _)| given == name)?;
-        let refuse = |_| self.mistakes.report(value, format!("`{name}` cannot be this; write `{}`", self.form(name)));
+        let refuse =
+            |_| self.mistakes.report(value, format!("this is not a valid `{name}`; write `{}`", self.form(name)));
         Some(syn::parse2(value.clone()).map_err(refuse))
     }
 

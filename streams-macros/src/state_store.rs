@@ -29,7 +29,7 @@ fn parse(options: TokenStream, item: &TokenStream, mistakes: &Mistakes) -> Optio
     let forms = [&["name = \"my-store\""], store_options::FORMS].concat();
     let options = Options::parse(Grammar { attribute: "state_store", forms: &forms }, options, mistakes);
     let name = options.required("name", &item.ident).ok().inspect(|name| names::check("store name", name, mistakes));
-    let options = StoreOptions::read(&options);
+    let options = StoreOptions::read(&options, mistakes);
     if item.fields.len() != 1 {
         let at = item.fields.iter().nth(1).map_or_else(|| item.ident.to_token_stream(), ToTokens::to_token_stream);
         let example = format!("struct {}(KeyValueStore<K, V>);", item.ident);
@@ -72,7 +72,8 @@ fn emit(StateStore { item, name, options, member, inner }: &StateStore, paths: &
             type Inner = #inner;
             const NAME: &'static str = #name;
 
-            fn options() -> #private::OptionsOf<#inner> {
+            // Under this bound, which `for` keeps from being checked here, a wrong `Inner` is reported only once.
+            fn options() -> #private::OptionsOf<Self::Inner> where for<'a> Self::Inner: #private::StoreKind {
                 #options
             }
 

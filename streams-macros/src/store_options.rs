@@ -5,6 +5,7 @@ use quote::quote;
 use syn::{Expr, LitBool, Type};
 
 use crate::bounds::Bounds;
+use crate::mistakes::Mistakes;
 use crate::options::Options;
 use crate::paths::Paths;
 
@@ -19,10 +20,14 @@ pub struct StoreOptions {
 }
 
 impl StoreOptions {
-    pub fn read(options: &Options) -> Self {
+    pub fn read(options: &Options, mistakes: &Mistakes) -> Self {
+        let ttl = options.optional("ttl").map(|ttl| match ttl {
+            Expr::Lit(literal) => mistakes.report(literal, "`ttl` is a `Duration`; write `ttl = secs(60)`").into(),
+            duration => duration,
+        });
         Self {
             in_memory: options.flag("in_memory"),
-            ttl: options.optional("ttl"),
+            ttl,
             changelog: options.optional("changelog"),
             key: options.optional("key"),
             value: options.optional("value"),

@@ -28,6 +28,11 @@ pub(crate) use self::partitioning::partitioning_bytes;
 use crate::error::Result;
 
 /// Turns a `T` into bytes and back. Null never reaches a codec: it is `None` in an `Option<T>`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a codec for `{T}`",
+    label = "name another codec",
+    note = "`Json` takes any type with serde, which `#[message(json)]` derives; `Java` takes text, numbers and bytes"
+)]
 pub trait Codec<T>: 'static {
     /// A short name for descriptions and errors.
     const NAME: &'static str;
@@ -71,9 +76,21 @@ pub trait Message: Sized + 'static {
 }
 
 /// What stores and internal topics hold: anything with serde. It is never encoded as null, not even `()` or `None`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be kept in a store or an internal topic",
+    label = "it needs serde, `Clone` and `Send`",
+    note = "add `#[message(json)]` and `#[derive(Clone)]` to the type"
+)]
 pub trait Data: Serialize + DeserializeOwned + Clone + Send + 'static {}
+#[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + Clone + Send + 'static> Data for T {}
 
 /// The key of a store or an internal topic. It is stored in a form that keeps the order of a derived `Ord`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the key of a store or an internal topic",
+    label = "it needs serde, `Clone`, `Send`, `Ord` and `Hash`",
+    note = "use a type with `#[message(json)]` and `#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]`"
+)]
 pub trait Key: Data + Ord + Hash {}
+#[diagnostic::do_not_recommend]
 impl<T: Data + Ord + Hash> Key for T {}

@@ -62,6 +62,6 @@ impl Parse for RecordType {
 
 impl From<Hole> for RecordType {
     fn from(hole: Hole) -> Self {
-        Self { key: hole.clone().into(), value: hole.into() }
+        Self { key: hole.into(), value: hole.into() }
     }
 }

@@ -1,8 +1,9 @@
 //! `supplier`, which declares a component's fields once and makes them for each task.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::ItemStruct;
+use syn::spanned::Spanned;
 
 use crate::field::{self, Field, Source};
 use crate::paths::{Paths, local};
@@ -19,8 +20,11 @@ pub(super) fn emit(item: &ItemStruct, fields: &[Field], paths: &Paths) -> TokenS
         .map(|field @ Field { ident, ty, .. }| field.gated(quote!(#ident: #ty)))
         .collect();
     let allow = (arguments.len() > CLIPPY_ARGUMENTS).then(|| quote!(#[allow(clippy::too_many_arguments)]));
-    let (recipes, values): (Vec<_>, Vec<_>) = fields
-        .iter()
+    // Parameters become recipes last, so that a store's `ttl` can use one.
+    let (params, others): (Vec<_>, Vec<_>) = fields.iter().partition(|field| matches!(field.source, Source::Param));
+    let (recipes, values): (Vec<_>, Vec<_>) = others
+        .into_iter()
+        .chain(params)
         .filter_map(|field @ Field { ident, .. }| {
             Some((field.bind(recipe(field, &declare, paths)?), field.bind(quote!(#ident.make(#task)?))))
         })
@@ -52,7 +56,10 @@ fn recipe(field @ Field { ident, ty, .. }: &Field, declare: &Ident, paths: &Path
         Source::Store(None) => quote!(#declare.store::<#ty>(#name)),
         Source::Store(Some(options)) => {
             let options = options.emit(paths);
-            quote!(#declare.private::<#ty>(#name, #options))
+            // A type that takes no options is reported at the whole call, so that is placed at the type.
+            let here = declare.span().located_at(ty.span());
+            let declare = Ident::new(&declare.to_string(), here);
+            quote_spanned!(here=> #declare.private::<#ty>(#name, #options))
         }
         Source::Param => quote!(#declare.param::<#ty>(#ident)),
         Source::Output => quote!(#declare.output::<#ty>(#ident)),

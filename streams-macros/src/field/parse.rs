@@ -1,8 +1,11 @@
 //! Reads the attributes of fields, and takes them off the struct.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::TokenStream;
 use quote::format_ident;
-use syn::{Attribute, Generics, ItemStruct, Meta};
+use syn::ext::IdentExt;
+use syn::{Attribute, Generics, ItemStruct, Meta, parse_quote};
 
 use super::{Field, Setting, Source, Topic};
 use crate::mistakes::{Hole, Mistakes};
@@ -45,10 +48,15 @@ struct Mark {
 }
 
 pub fn take(item: &mut ItemStruct, owner: Owner, mistakes: &Mistakes) -> Vec<Field> {
-    let fields = item.fields.iter_mut().enumerate().map(|(index, field)| {
-        let marks = take_marks(field);
+    let marks: Vec<_> = item.fields.iter_mut().map(take_marks).collect();
+    let mentioned = words_in_expressions(marks.iter().flatten());
+    let fields = item.fields.iter_mut().zip(&marks).enumerate().map(|(index, (field, marks))| {
+        // The compiler would call a field dead that serves only to build another.
+        if field.ident.as_ref().is_some_and(|ident| mentioned.contains(&ident.unraw().to_string())) {
+            field.attrs.push(parse_quote!(#[allow(dead_code)]));
+        }
         // After a mistake, the field is filled with the hole.
-        let source = source(&marks, field, &item.generics, owner, mistakes);
+        let source = source(marks, field, &item.generics, owner, mistakes);
         Field {
             ident: field.ident.clone().unwrap_or_else(|| format_ident!("field_{index}")),
             ty: field.ty.clone(),
@@ -68,6 +76,16 @@ fn take_marks(field: &mut syn::Field) -> Vec<Mark> {
         }
     }
     marks
+}
+
+/// Every word of the attributes that can use other fields, even inside a format string.
+fn words_in_expressions<'a>(marks: impl Iterator<Item = &'a Mark>) -> BTreeSet<String> {
+    let mut words = BTreeSet::new();
+    for mark in marks.filter(|mark| matches!(mark.marker, Marker::Init | Marker::Store)) {
+        let text = mark.attribute.meta.require_list().map(|list| list.tokens.to_string()).unwrap_or_default();
+        words.extend(text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from));
+    }
+    words
 }
 
 fn source(
@@ -101,7 +119,7 @@ fn source(
         Marker::Metric => bare(Source::Metric),
         Marker::Store => Source::Store(Some(list()?).filter(|list| !list.is_empty()).map(|list| {
             let grammar = Grammar { attribute: name, forms: store_options::FORMS };
-            Box::new(StoreOptions::read(&Options::parse(grammar, list, mistakes)))
+            Box::new(StoreOptions::read(&Options::parse(grammar, list, mistakes), mistakes))
         })),
         Marker::Topic => Source::Topic(Box::new(Topic::parse(attribute, &field.ty, generics, mistakes)?)),
         Marker::Setting => Source::Setting(Setting::parse(list()?, mistakes)),

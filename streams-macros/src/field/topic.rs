@@ -37,7 +37,7 @@ impl Topic {
         let arguments = attribute.parse_args_with(name_and_options).map_err(|_| {
             mistakes.report(attribute, "`#[topic]` starts with the topic's name; write `#[topic(\"my-topic\")]`")
         });
-        let types = two_arguments(ty).ok_or_else(|| {
+        let types = key_and_value(ty).ok_or_else(|| {
             mistakes.report(ty, "this is not a topic; write `Input<Key, Value>` or `Output<Key, Value>`")
         });
         let (name, options) = arguments?;
@@ -91,8 +91,8 @@ fn applied(ty: &Type) -> Option<(&syn::Ident, Vec<&Type>)> {
     Some((&last.ident, types.collect()))
 }
 
-fn two_arguments(ty: &Type) -> Option<[&Type; 2]> {
-    applied(ty)?.1.try_into().ok()
+fn key_and_value(ty: &Type) -> Option<[&Type; 2]> {
+    applied(ty).filter(|(name, _)| *name == "Input" || *name == "Output")?.1.try_into().ok()
 }
 
 /// Only a bound depends on this guess. The compiler chooses how null is written, and it sees through aliases.

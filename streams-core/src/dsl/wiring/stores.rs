@@ -33,7 +33,11 @@ impl<K: Key, V: Data> Default for StoreOptions<K, V> {
 pub type OptionsOf<S> = StoreOptions<<S as StoreKind>::Key, <S as StoreKind>::Value>;
 
 /// A type that `#[state_store]` can wrap.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a store", label = "use `KeyValueStore<K, V>`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kind of store",
+    label = "use `KeyValueStore<K, V>`",
+    note = "a struct with `#[state_store]` has its options there, and its fields say only `#[store]`"
+)]
 pub trait StoreKind: Sized + 'static {
     type Key: Key;
     type Value: Data;
@@ -63,8 +67,11 @@ pub trait StateStore: Sized + 'static {
     /// Names its changelog and its local folder.
     const NAME: &'static str;
 
+    // The bound is repeated so that generated code can assume it, and a wrong `Inner` gives one error.
     #[doc(hidden)]
-    fn options() -> OptionsOf<Self::Inner>;
+    fn options() -> OptionsOf<Self::Inner>
+    where
+        Self::Inner: StoreKind;
 
     #[doc(hidden)]
     fn wrap(inner: Self::Inner) -> Self;

@@ -1,0 +1,19 @@
+use streams_core::prelude::*;
+
+#[processor(input = (String, String), output = (String, String))]
+struct Echo {
+    #[param(default = 1)]
+    limit: u32,
+}
+
+impl Processor for Echo {
+    fn process(&mut self, _: Record<String, String>, _: &mut Context<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn wire(lines: Stream<String, String>) -> Stream<String, String> {
+    lines.apply("echo", Echo::supplier(1))
+}
+
+fn main() {}

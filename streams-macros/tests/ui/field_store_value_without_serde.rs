@@ -1,0 +1,23 @@
+use streams_core::prelude::*;
+
+struct Order {
+    id: u64,
+}
+
+#[processor(input = (String, String), output = (String, String))]
+struct Echo {
+    #[store]
+    orders: KeyValueStore<String, Order>,
+}
+
+impl Processor for Echo {
+    fn process(&mut self, _: Record<String, String>, _: &mut Context<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn wire(lines: Stream<String, String>) -> Stream<String, String> {
+    lines.apply("echo", Echo::supplier())
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use streams_core::prelude::*;
+
+#[value_mapper(input = String, output = usize)]
+struct Length;
+
+fn main() {}

@@ -1,0 +1,8 @@
+use streams_core::prelude::*;
+
+#[message(json)]
+struct Order<'a> {
+    item: &'a str,
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use streams_core::prelude::*;
+
+#[message(json)]
+fn order() {}
+
+fn main() {}

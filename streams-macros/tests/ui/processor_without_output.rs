@@ -1,0 +1,16 @@
+use streams_core::prelude::*;
+
+#[processor(input = (String, String))]
+struct Echo;
+
+impl Processor for Echo {
+    fn process(&mut self, _: Record<String, String>, _: &mut Context<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn wire(lines: Stream<String, String>) -> Stream<String, String> {
+    lines.apply("echo", Echo::supplier())
+}
+
+fn main() {}

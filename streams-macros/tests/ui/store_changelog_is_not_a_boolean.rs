@@ -1,0 +1,6 @@
+use streams_core::prelude::*;
+
+#[state_store(name = "counts", changelog = "off")]
+struct Counts(KeyValueStore<String, i64>);
+
+fn main() {}
