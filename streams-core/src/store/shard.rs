@@ -8,7 +8,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tracing::{info, warn};
+use tracing::warn;
+use uuid::Uuid;
 
 use super::archive::{Archive, Checkpoint};
 use super::bytes::Bytes;
@@ -58,7 +59,7 @@ impl Shard {
         if !spec.in_memory {
             let Some(lease) = disk.lease(&spec.name, partition)? else { return Ok(None) };
             let mut archive = Archive::new(lease);
-            match usable_checkpoint(&mut archive, changelog, &reached) {
+            match reached.topic_id.and_then(|topic_id| usable_checkpoint(&mut archive, topic_id)) {
                 Some(checkpoint) => reached = checkpoint,
                 None => archive.wipe()?,
             }
@@ -104,6 +105,13 @@ impl Shard {
         self.reached.offset
     }
 
+    /// Whether compaction could have removed a delete that was logged after the shard last reached the end.
+    /// If the changelog has grown since, the shard must then be wiped.
+    pub fn is_too_old_to_catch_up(&self, now: Now) -> bool {
+        let age = now.wall.since(self.reached.current_at);
+        self.reached.offset > 0 && self.changelog.is_some_and(|changelog| age > changelog.tombstone_retention)
+    }
+
     pub fn wipe(&mut self) -> Result<()> {
         (self.reached.offset, self.saved.offset, self.due, self.ahead) = (0, 0, None, false);
         self.cache.borrow_mut().wipe()
@@ -118,10 +126,11 @@ impl Shard {
 
     /// Every record below `offset` has been applied, and `at_end` if the changelog has no more.
     pub fn restored_to(&mut self, offset: i64, at_end: bool, now: Now) -> Result<()> {
-        self.reached.offset = offset;
-        if at_end {
+        // An empty shard holds no key whose delete it could have missed.
+        if at_end || self.reached.offset == 0 {
             self.reached.current_at = now.wall;
         }
+        self.reached.offset = offset;
         self.ahead = false;
         self.maintain(now).map(drop)
     }
@@ -230,21 +239,13 @@ impl Drop for Shard {
     }
 }
 
-/// The archive's checkpoint, if replaying the changelog from there gives the right state.
-fn usable_checkpoint(
-    archive: &mut Archive,
-    changelog: Option<ChangelogInfo>,
-    empty: &Checkpoint,
-) -> Option<Checkpoint> {
-    let changelog = changelog?;
+/// The archive's checkpoint, if it is whole and belongs to this changelog topic.
+fn usable_checkpoint(archive: &mut Archive, topic_id: Uuid) -> Option<Checkpoint> {
     let folder = archive.location();
     let found =
         archive.reopen().inspect_err(|error| warn!(folder, %error, "rebuilding damaged local state")).ok()??;
-    if found.topic_id != empty.topic_id {
+    if found.topic_id != Some(topic_id) {
         warn!(folder, "rebuilding local state that came from another changelog topic");
-        None
-    } else if empty.current_at.since(found.current_at) > changelog.tombstone_retention {
-        info!(folder, "rebuilding local state older than `delete.retention.ms`, since it may have missed deletes");
         None
     } else {
         Some(found)

@@ -7,6 +7,7 @@ use tracing::warn;
 use super::{Fault, Services};
 use crate::broker::{BrokerError, Edge, Feed, Fetch};
 use crate::cluster::Layout;
+use crate::config::Guarantee;
 use crate::error::Result;
 use crate::metrics::catalog::{RESTORE_LAG, RESTORE_LENGTH, RESTORED_RECORDS};
 use crate::metrics::{Counter, Sheet};
@@ -59,17 +60,26 @@ impl Replica {
 
     /// Takes the changelogs' present ends as the target. They are high watermarks, since a crashed writer's open
     /// transaction can hide committed records behind it.
-    pub fn aim(&mut self, services: &Services) -> Result<(), Fault> {
+    pub fn aim(&mut self, services: &Services, now: Now) -> Result<(), Fault> {
         if self.logs.is_empty() {
             return Ok(());
         }
         let partitions: Vec<_> = self.logs.iter().map(|log| log.partition.clone()).collect();
         let firsts = services.broker.admin().offsets(&partitions, Edge::Start)?;
         let ends = services.broker.admin().offsets(&partitions, Edge::End)?;
+        // A checkpoint's offset was read just before its transaction's marker was written.
+        let marker = i64::from(services.blueprint.settings.guarantee == Guarantee::ExactlyOnce);
         for ((log, first), end) in self.logs.iter_mut().zip(firsts).zip(ends) {
             let shard = self.shards.get_mut(&log.store).expect("each log has a shard");
-            if shard.offset() != 0 && !(first..=end).contains(&shard.offset()) {
-                warn!("local state is at offset {}, outside {}; rebuilding it", shard.offset(), log.partition);
+            let flaw = if shard.offset() != 0 && !(first..=end).contains(&shard.offset()) {
+                Some("is at an offset outside")
+            } else if shard.offset() + marker < end && shard.is_too_old_to_catch_up(now) {
+                Some("is behind, and older than the `delete.retention.ms` of")
+            } else {
+                None
+            };
+            if let Some(flaw) = flaw {
+                warn!("local state {flaw} {}; rebuilding it", log.partition);
                 log.feed = None;
                 shard.wipe()?;
             }

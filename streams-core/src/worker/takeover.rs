@@ -145,7 +145,7 @@ impl Worker {
                 }
             };
             if replica.lag().is_none() {
-                replica.aim(&self.services)?;
+                replica.aim(&self.services, now)?;
             }
             if (restoring.is_empty() || replica.lag() != Some(0))
                 && replica.follow(self.clients.changelogs(&assignment.layout)?, now)?
@@ -161,7 +161,7 @@ impl Worker {
                 wake = Wake::Now;
             } else if self.takeover.cold.contains(&id) {
                 // The changelogs have grown while it caught up.
-                replica.aim(&self.services)?;
+                replica.aim(&self.services, now)?;
                 if replica.lag() <= Some(WARM_LAG) {
                     self.takeover.cold.remove(&id);
                     self.notices.push(Notice::Warm { generation: assignment.member.generation, task: id });

@@ -51,14 +51,20 @@ fn a_restore_closed_midway_claims_only_what_it_applied() -> Result<()> {
 }
 
 #[test]
-fn state_that_may_have_missed_a_compacted_delete_is_rebuilt() -> Result<()> {
-    let mut world = closed_with(2)?;
-    // Another instance deleted key 0, and compaction then removed both of its records.
-    world.changelog[0] = None;
-    world.changelog.extend([None, None]);
-    world.wait(RETENTION + secs(1));
-    let (_shard, store): (_, Counts) = world.start()?;
-    assert_eq!(all(store.iter()), [(1, 1)]);
+fn age_counts_from_the_last_time_at_the_end_or_from_a_fresh_start() -> Result<()> {
+    let mut world = closed_with(200)?;
+    world.wait(RETENTION);
+    assert!(!world.open()?.is_too_old_to_catch_up(world.now));
+    world.changelog.resize(400, None);
+    let mut shard = world.open()?;
+    world.restore(&mut shard, 300)?;
+    shard.close(world.now)?;
+    world.wait(secs(1));
+    let mut shard = world.open()?;
+    assert!(shard.is_too_old_to_catch_up(world.now));
+    shard.wipe()?;
+    world.restore(&mut shard, 100)?;
+    assert!(!shard.is_too_old_to_catch_up(world.now));
     Ok(())
 }
 

@@ -3,6 +3,8 @@
 mod checkpoints;
 #[cfg(feature = "rocksdb")]
 mod files;
+#[cfg(feature = "rocksdb")]
+mod format_1;
 mod memory;
 mod model;
 mod operations;
