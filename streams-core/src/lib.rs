@@ -34,11 +34,14 @@ pub use crate::app::{Streams, Topology};
 pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::config::Config;
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
-pub use crate::dsl::{Component, EventTime, Grouped, Input, Materialized, Stream, Supplier, Table};
+pub use crate::dsl::{
+    Component, Either, EventTime, GlobalTable, Grouped, GroupedTable, Input, Materialized, Stream, Supplier, Table,
+    TableStore,
+};
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
 pub use crate::record::{Header, Headers, Origin, Record};
-pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan};
+pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan, VersionedStore};
 pub use crate::testing::{KeyValueState, TestDriver};
 pub use crate::time::{Clock, Timestamp, millis, secs};
 pub use crate::topology::Shared;
@@ -52,8 +55,8 @@ pub mod prelude {
 
     pub use crate::codec::{Data, Json, Key};
     pub use crate::{
-        Clock, Config, Context, Counter, Error, Input, KeyValueStore, Output, Processor, Record, Result, Stream,
-        Streams, Table, TestDriver, Timestamp, Topology, ValueMapper, millis, secs,
+        Clock, Config, Context, Counter, Either, Error, Input, KeyValueStore, Output, Processor, Record, Result,
+        Stream, Streams, Table, TestDriver, Timestamp, Topology, ValueMapper, VersionedStore, millis, secs,
     };
 }
 

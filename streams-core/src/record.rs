@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::time::Timestamp;
 
 /// A key and a value, with their timestamp and headers.
@@ -37,7 +39,7 @@ impl<K, V> Record<K, V> {
 pub struct Headers(Option<Arc<Vec<Header>>>);
 
 /// One of a record's [`Headers`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     /// The header's name.
     pub name: String,
@@ -69,6 +71,18 @@ impl Headers {
     /// Removes every header with this name.
     pub fn remove(&mut self, name: &str) {
         *self = self.iter().filter(|header| header.name != name).cloned().collect();
+    }
+}
+
+impl Serialize for Headers {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Headers {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::<Header>::deserialize(deserializer).map(Self::from_iter)
     }
 }
 

@@ -1,6 +1,8 @@
 //! The benchmark's workloads. Usage: `workloads WORKLOAD [ARGUMENT]...`, with any application's arguments.
 
 mod copy;
+mod enrich;
+mod fk_join;
 mod order;
 mod orders;
 mod pull_requests;
@@ -22,6 +24,8 @@ const WORKLOADS: &[(&str, Main)] = &[
     ("pull-requests", pull_requests::App::main_from),
     ("word-count", word_count::App::main_from),
     ("sum", sum::App::main_from),
+    ("enrich", enrich::App::main_from),
+    ("fk-join", fk_join::App::main_from),
 ];
 
 fn main() -> ExitCode {

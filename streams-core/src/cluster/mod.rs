@@ -22,4 +22,4 @@ mod topics;
 pub(crate) use self::coordinator::Coordinator;
 pub(crate) use self::link::{Assignment, Layout, Notice, Order, Warmth};
 pub(crate) use self::member::transactional_id;
-pub(crate) use self::provision::provision;
+pub(crate) use self::provision::{fit, provision};

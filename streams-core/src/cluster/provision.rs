@@ -11,6 +11,17 @@ use crate::error::Result;
 use crate::store::ChangelogInfo;
 use crate::topology::{Shape, TopicRole};
 
+/// Adds the repartitions that the cluster's partition counts call for.
+pub(crate) fn fit(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Result<Shape> {
+    if shape.detours.is_empty() {
+        return Ok(shape.clone());
+    }
+    let mut names = layout::names(shape);
+    names.extend(shape.detours.iter().flatten().map(|detour| &*shape.topic(detour.topic).name));
+    let existing = layout::existing(&names, broker.admin().describe(&names)?);
+    Ok(shape.fitted(&settings.application_id, |name| existing.get(name).map(|info| info.partitions)))
+}
+
 /// Checks the user's topics, and creates the runtime's own. It may wait for the broker.
 pub(crate) fn provision(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Result<Layout> {
     let admin = broker.admin();

@@ -18,6 +18,13 @@ pub(crate) struct Encoding {
     pub notation: Notation,
 }
 
+impl Encoding {
+    /// Whether these are the bytes of one of Kafka's own serializers, which every producer writes alike.
+    pub fn is_java(&self) -> bool {
+        super::java::NAMES.contains(&self.name)
+    }
+}
+
 impl<T> Clone for Format<T> {
     fn clone(&self) -> Self {
         *self

@@ -96,7 +96,9 @@ macro_rules! default_codec {
         impl Message for $message {
             const FORMAT: Format<Self> = Format::of::<Java>();
         }
-    )*};
+    )*
+        pub(super) const NAMES: &[&str] = &[$(<Java as Codec<$message>>::NAME),*];
+    };
 }
 default_codec!(String, Vec<u8>, Uuid, bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64);
 

@@ -26,6 +26,8 @@ pub(crate) enum Target<'a> {
     Topic(TopicId),
     /// The partition that these bytes would have as a key.
     PlacedBy(TopicId, &'a [u8]),
+    /// The partition with this number.
+    Partition(TopicId, i32),
     /// A topic outside the topology's list, at the partition of the record's key.
     Named(&'a str),
 }

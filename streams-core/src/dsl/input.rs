@@ -33,7 +33,7 @@ impl<K: 'static, V: 'static> Input<K, V> {
                 next: children.build(task)?,
             }))
         });
-        let placement = Placement::Source { key_codec: key.encoding.name };
+        let placement = Placement::of_source(key.encoding);
         Stream { graph: self.graph.clone(), node, outlet, placement }
     }
 }
@@ -66,7 +66,7 @@ impl<K, V> Reader for Decoder<K, V> {
     }
 }
 
-fn decode<T>(format: Format<T>, bytes: Option<&[u8]>, part: &str) -> Result<T> {
+pub(super) fn decode<T>(format: Format<T>, bytes: Option<&[u8]>, part: &str) -> Result<T> {
     format
         .decode(bytes)
         .map_err(|error| error.context(format_args!("cannot decode the {part} as {}", format.encoding.name)))

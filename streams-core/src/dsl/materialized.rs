@@ -33,6 +33,12 @@ impl<K, V> StoreChoice<K, V> {
     }
 }
 
+impl<K, V> Materialized<K, V> for StoreChoice<K, V> {
+    fn choice(self) -> Self {
+        self
+    }
+}
+
 impl<K: Key, V: Data> Materialized<K, V> for &str {
     fn choice(self) -> StoreChoice<K, V> {
         StoreChoice { name: self.to_owned(), options: StoreOptions::default(), declared_by: None }

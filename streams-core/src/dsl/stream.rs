@@ -4,6 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::Placement;
 use crate::component::Outbox;
 use crate::error::Result;
 use crate::record::Record;
@@ -25,17 +26,6 @@ impl GraphRef {
     pub fn take(self) -> Graph {
         self.0.take().expect("a graph is finished once")
     }
-}
-
-/// Whether records with equal keys are known to be in one partition, and by which rule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Placement {
-    /// As a producer placed them, by the bytes of the codec with this name.
-    Source { key_codec: &'static str },
-    /// As a repartition placed them.
-    Repartitioned,
-    /// The key may have changed, so state needs a repartition first.
-    Scattered,
 }
 
 /// An unbounded sequence of records. An operator consumes its stream; clone one to use it twice.

@@ -152,8 +152,13 @@ impl Local {
     fn trim(&mut self) -> Result<()> {
         self.untrimmed = (0, 0);
         let stores = &self.services.blueprint.shape.stores;
+        // Only the test driver restarts, which loads each global table again.
+        let Services { blueprint, verify: restarts, .. } = &self.services;
+        let is_global = |name| blueprint.globals.keys().any(|&topic| blueprint.shape.topic(topic).name == name);
         let is_kept = |name: &Arc<str>| {
-            name.ends_with("-control") || stores.iter().any(|store| store.changelog.as_ref() == Some(name))
+            name.ends_with("-control")
+                || *restarts && is_global(name.clone())
+                || stores.iter().any(|store| store.changelog.as_ref() == Some(name))
         };
         let topics = self.broker.topics().into_iter().filter(|(name, _)| !is_kept(name));
         let partitions: Vec<_> = topics

@@ -1,6 +1,7 @@
 //! Steps the state machines: on threads against the clock, or all on one thread in virtual time.
 
 mod local;
+mod prepare;
 mod process;
 mod restoring;
 mod tap;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Waker;
 
-use crate::cluster::{Coordinator, provision};
+use super::prepare::prepare;
+use crate::cluster::Coordinator;
 use crate::error::Result;
 use crate::task::Services;
 use crate::time::{Now, Wake};
@@ -33,9 +34,9 @@ impl std::task::Wake for Woken {
 
 impl Process {
     pub fn start(services: &Services) -> Result<Self> {
+        let (services, layout) = prepare(services)?;
         let Services { blueprint, broker, disk, .. } = services.clone();
         let (shape, settings) = (blueprint.shape.clone(), blueprint.settings.clone());
-        let layout = provision(&*broker, &shape, &settings)?;
         let alarms: Vec<_> = (0..=settings.threads).map(|_| Alarm { woken: Arc::default(), wake: Wake::Now }).collect();
         let waker = |part: usize| Waker::from(alarms[part].woken.clone());
         let workers =

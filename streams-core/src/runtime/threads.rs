@@ -7,9 +7,10 @@ use std::task::Waker;
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::prepare::prepare;
 use super::restoring::RestoreDisplay;
 use super::watchdog::{self, Pulse, Watchdog};
-use crate::cluster::{Coordinator, Layout, Notice, Order, provision};
+use crate::cluster::{Coordinator, Layout, Notice, Order};
 use crate::error::Result;
 use crate::task::{Services, catch_panic};
 use crate::time::{Now, Wake};
@@ -40,7 +41,7 @@ pub(crate) struct Running(Mailbox<Event>);
 impl Running {
     /// Checks and creates topics, then starts. `ended` is called once, when everything has stopped.
     pub fn start(services: Services, ended: impl FnOnce(Result<()>) + Send + 'static) -> Result<Self> {
-        let layout = provision(&*services.broker, &services.blueprint.shape, &services.blueprint.settings)?;
+        let (services, layout) = prepare(&services)?;
         let (sender, events) = channel();
         let notices = sender.clone();
         let coordinator = thread::Builder::new().name("coordinator".into()).spawn(move || {

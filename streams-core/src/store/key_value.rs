@@ -194,6 +194,15 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
         self.scan(Ok(Span { start: Bytes::new(position), end: Limit::End }))
     }
 
+    /// Like [`Self::prefix`], from just after `key`, which has that prefix.
+    pub(crate) fn prefix_after(&self, prefix: &impl Prefix<K>, key: &impl Lookup<K>) -> Scan<K, V> {
+        self.scan(self.ordered_span(|keys| {
+            prefix.write(keys)?;
+            let Span { end, .. } = Span::with_prefix(&keys.bytes);
+            key.write(keys).map(|()| Span { start: Bytes::after(&keys.bytes), end })
+        }))
+    }
+
     fn scan(&self, span: Result<Span>) -> Scan<K, V> {
         Scan::new(Rc::clone(&self.cache), self.format, span)
     }

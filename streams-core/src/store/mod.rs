@@ -25,6 +25,7 @@ mod spec;
 #[cfg(test)]
 mod tests;
 mod timings;
+mod versioned;
 
 pub(crate) use self::disk::Disk;
 pub use self::key_value::KeyValueStore;
@@ -36,3 +37,4 @@ pub(crate) use self::shard::Shard;
 #[cfg(test)]
 pub(crate) use self::simulated::SimulatedDrive;
 pub(crate) use self::spec::{ChangelogInfo, StoreSpec};
+pub use self::versioned::VersionedStore;

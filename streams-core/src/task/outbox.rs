@@ -134,11 +134,12 @@ impl Transaction {
 impl Outbox for Transaction {
     fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
         let destination = match to {
-            Target::Topic(topic) | Target::PlacedBy(topic, _) => self.listed(topic)?,
+            Target::Topic(topic) | Target::PlacedBy(topic, _) | Target::Partition(topic, _) => self.listed(topic)?,
             Target::Named(topic) => self.named(topic)?,
         };
         let Some(destination) = destination else { return Ok(()) };
         let partition = match (to, record.key) {
+            (Target::Partition(_, number), _) => number,
             (Target::PlacedBy(_, key), _) | (_, Some(key)) => partition_for(key, destination.partitions),
             (_, None) => self.keyless_turn % destination.partitions,
         };
@@ -150,7 +151,9 @@ impl Outbox for Transaction {
         };
         sent.map_err(|cause| {
             let topic = match to {
-                Target::Topic(topic) | Target::PlacedBy(topic, _) => &self.shape.topic(topic).name,
+                Target::Topic(topic) | Target::PlacedBy(topic, _) | Target::Partition(topic, _) => {
+                    &self.shape.topic(topic).name
+                }
                 Target::Named(topic) => topic,
             };
             format!("cannot write a record to `{topic}`: {cause}").into()

@@ -5,9 +5,10 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::marks::Marks;
-use super::{NodeId, StoreId};
+use super::{Blueprint, NodeId, Shape, StoreId, TopicId};
 use crate::codec::{Data, Format, Key};
 use crate::component::{Outbox, Scope};
 use crate::error::Result;
@@ -113,6 +114,7 @@ impl Parts {
 /// One task, while its operators are being built.
 pub struct Assembly<'a> {
     pub(crate) scope: Rc<Scope>,
+    blueprint: &'a Blueprint,
     shards: &'a mut BTreeMap<StoreId, Shard>,
     pub(super) lifecycles: Vec<(NodeId, Rc<RefCell<dyn Lifecycle>>)>,
     pub(super) marks: Marks,
@@ -120,8 +122,18 @@ pub struct Assembly<'a> {
 }
 
 impl<'a> Assembly<'a> {
-    pub(crate) fn new(scope: Rc<Scope>, shards: &'a mut BTreeMap<StoreId, Shard>) -> Self {
-        Self { scope, shards, lifecycles: Vec::new(), marks: Marks::default(), parts: Parts::default() }
+    pub(crate) fn new(scope: Rc<Scope>, blueprint: &'a Blueprint, shards: &'a mut BTreeMap<StoreId, Shard>) -> Self {
+        Self { scope, blueprint, shards, lifecycles: Vec::new(), marks: Marks::default(), parts: Parts::default() }
+    }
+
+    pub(crate) fn shape(&self) -> &Shape {
+        &self.blueprint.shape
+    }
+
+    /// This process's copy of a global table.
+    pub(crate) fn global<T: Any + Send + Sync>(&self, topic: TopicId) -> Arc<T> {
+        let copy: Arc<dyn Any + Send + Sync> = self.blueprint.globals[&topic].clone();
+        copy.downcast().expect("a topic's field gives it one type")
     }
 
     /// This task's part of a store, which the calling node must have declared.

@@ -28,6 +28,9 @@ struct Step<'a> {
     name: Option<&'a str>,
     parents: Vec<usize>,
     reads: Option<&'a str>,
+    /// A global table's topic.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    looks_up: Option<&'a str>,
     writes: Vec<&'a str>,
     stores: Vec<&'a str>,
 }
@@ -99,6 +102,7 @@ impl<'a> Description<'a> {
         for step in self.subtopologies.iter().flat_map(|part| &part.nodes) {
             let id = step.id;
             step.reads.iter().try_for_each(|name| writeln!(f, "  t{} --> n{id}", topic(name)))?;
+            step.looks_up.iter().try_for_each(|name| writeln!(f, "  t{} -.-> n{id}", topic(name)))?;
             step.parents.iter().try_for_each(|parent| writeln!(f, "  n{parent} --> n{id}"))?;
             step.stores.iter().try_for_each(|name| writeln!(f, "  n{id} -.- s{}", store(name)))?;
             step.writes.iter().try_for_each(|name| writeln!(f, "  n{id} --> t{}", topic(name)))?;
@@ -116,6 +120,7 @@ impl<'a> Step<'a> {
             name: node.name.as_deref(),
             parents: node.parents.iter().map(|parent| parent.0).collect(),
             reads: node.reads.map(topic),
+            looks_up: shape.global_reads.iter().find(|(node, _)| *node == id).map(|&(_, table)| topic(table)),
             writes: node.writes.iter().copied().map(topic).collect(),
             stores: node.stores.iter().map(|&id| &*shape.store(id).name).collect(),
         }
@@ -149,6 +154,7 @@ impl Display for Step<'_> {
         write!(f, "{}. {}", self.id, self.label())?;
         write_list(f, "after", &self.parents)?;
         write_list(f, "reads", self.reads.as_slice())?;
+        write_list(f, "looks up", self.looks_up.as_slice())?;
         write_list(f, "uses", &self.stores)?;
         write_list(f, "writes", &self.writes)
     }

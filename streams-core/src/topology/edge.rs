@@ -75,6 +75,11 @@ impl<K: 'static, V: 'static> Outlet<K, V> {
         self.0.write().unwrap_or_else(PoisonError::into_inner).builders.push(Box::new(child));
     }
 
+    /// Attaches a child that gets each record before those attached so far.
+    pub fn attach_first(&self, child: impl Fn(&mut Assembly) -> Result<Edge<K, V>> + Shared) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).builders.insert(0, Box::new(child));
+    }
+
     pub fn has_children(&self) -> bool {
         !self.0.read().unwrap_or_else(PoisonError::into_inner).builders.is_empty()
     }

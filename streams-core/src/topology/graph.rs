@@ -4,8 +4,8 @@ use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Assembly, Node, NodeId, Reader, Shape, Shared, StoreId, TopicId, TopicRole, TopicSpec, split};
-use crate::codec::{Encoding, Format, Json, Ordered};
+use super::{Assembly, GlobalCopy, Node, NodeId, Reader, Shape, Shared, StoreId, TopicId, TopicRole, TopicSpec, split};
+use crate::codec::Encoding;
 use crate::config::{Settings, SettingsReader};
 use crate::error::Result;
 use crate::metrics::Metrics;
@@ -14,13 +14,19 @@ use crate::store::StoreSpec;
 const LONGEST_TOPIC_NAME: usize = 249;
 
 type BuildReader = Box<dyn Fn(&mut Assembly) -> Result<Box<dyn Reader>> + Send + Sync>;
+/// By topic.
+type Readers = BTreeMap<Arc<str>, Vec<(NodeId, BuildReader)>>;
+type Globals = BTreeMap<TopicId, Arc<dyn GlobalCopy>>;
 
 pub(crate) struct Graph {
     pub config: SettingsReader,
     pub settings: Arc<Settings>,
     pub metrics: Metrics,
     pub shape: Shape,
-    readers: BTreeMap<Arc<str>, Vec<BuildReader>>,
+    pub globals: Globals,
+    /// The stores of the topics' own tables.
+    pub topic_tables: BTreeMap<TopicId, StoreId>,
+    readers: Readers,
     operator_names: BTreeSet<String>,
     shared_stores: BTreeMap<TypeId, StoreId>,
     problems: Vec<String>,
@@ -31,13 +37,25 @@ pub(crate) struct Blueprint {
     pub shape: Arc<Shape>,
     pub settings: Arc<Settings>,
     pub metrics: Metrics,
-    readers: BTreeMap<Arc<str>, Vec<BuildReader>>,
+    pub globals: Globals,
+    readers: Arc<Readers>,
 }
 
 impl Blueprint {
     /// Builds everything downstream of a topic: one reader for each time that the topology reads it.
     pub fn readers(&self, topic: &str, task: &mut Assembly) -> Result<Vec<Box<dyn Reader>>> {
-        self.readers[topic].iter().map(|build| build(task)).collect()
+        self.readers[topic].iter().map(|(_, build)| build(task)).collect()
+    }
+
+    /// One process's own copy, with global tables of its own, and the shape that [`Shape::fitted`] gave it.
+    pub fn for_process(&self, shape: Shape) -> Self {
+        Self {
+            shape: Arc::new(shape),
+            settings: self.settings.clone(),
+            metrics: self.metrics.clone(),
+            globals: self.globals.iter().map(|(&topic, table)| (topic, table.blank())).collect(),
+            readers: self.readers.clone(),
+        }
     }
 }
 
@@ -48,6 +66,8 @@ impl Graph {
             config,
             metrics: Metrics::default(),
             shape: Shape::default(),
+            globals: BTreeMap::new(),
+            topic_tables: BTreeMap::new(),
             readers: BTreeMap::new(),
             operator_names: BTreeSet::new(),
             shared_stores: BTreeMap::new(),
@@ -88,8 +108,8 @@ impl Graph {
         topic: TopicId,
         build: impl Fn(&mut Assembly) -> Result<Box<dyn Reader>> + Shared,
     ) -> NodeId {
-        self.readers.entry(self.shape.topic(topic).name.clone()).or_default().push(Box::new(build));
         let node = self.add_node("source", &[]);
+        self.readers.entry(self.shape.topic(topic).name.clone()).or_default().push((node, Box::new(build)));
         self.node(node).reads = Some(topic);
         node
     }
@@ -145,11 +165,7 @@ impl Graph {
     /// Gives each repartition topic that carries watermarks a store for them.
     fn carry_watermarks(&mut self) {
         for (topic, reader) in self.shape.spread_timing() {
-            let own_name = &self.shape.topic(topic).name[self.settings.application_id.len() + 1..];
-            let name = format!("{own_name}-watermarks");
-            let changelog = Some(self.internal_topic(&name, "changelog").into());
-            let (key, value) = (Format::<()>::of::<Ordered>().encoding, Format::<()>::of::<Json>().encoding);
-            let spec = StoreSpec { name: name.into(), changelog, in_memory: true, ttl: None, key, value };
+            let spec = self.shape.watermark_store(topic, &self.settings.application_id);
             let store = self.add_store(reader, spec, None);
             self.shape.timing.topics.insert(topic, store);
         }
@@ -165,11 +181,14 @@ impl Graph {
             return Err(self.problems.join("\n").into());
         }
         self.shape.subtopologies = split::subtopologies(&self.shape);
+        let precedence = self.shape.precedence();
+        self.readers.values_mut().for_each(|readers| readers.sort_by_key(|(node, _)| precedence[node.0]));
         Ok(Blueprint {
             shape: Arc::new(self.shape),
             settings: self.settings,
             metrics: self.metrics,
-            readers: self.readers,
+            globals: self.globals,
+            readers: Arc::new(self.readers),
         })
     }
 }

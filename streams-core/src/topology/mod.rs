@@ -2,7 +2,9 @@
 
 mod assembly;
 mod describe;
+mod detour;
 mod edge;
+mod global;
 mod graph;
 mod marks;
 mod shape;
@@ -12,7 +14,9 @@ mod timing;
 pub use self::assembly::Assembly;
 pub(crate) use self::assembly::{Junction, Lifecycle, Parts, Reader, StoreHandle};
 pub(crate) use self::describe::Description;
+pub(crate) use self::detour::Detour;
 pub(crate) use self::edge::{Edge, Outlet, Push, edge};
+pub(crate) use self::global::{GlobalCopy, GlobalWriter};
 pub(crate) use self::graph::{Blueprint, Graph};
 pub(crate) use self::shape::*;
 use self::timing::Timing;

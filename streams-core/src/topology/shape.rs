@@ -1,8 +1,9 @@
 //! A built topology without its types: all that the cluster and the command line need to know.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Timing;
+use super::{Detour, Timing};
 use crate::codec::Encoding;
 pub(crate) use crate::record::TopicId;
 use crate::store::StoreSpec;
@@ -15,7 +16,7 @@ pub(crate) struct StoreId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId(pub usize);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Shape {
     /// Two fields may name one Kafka topic, and then it has two entries.
     pub topics: Vec<TopicSpec>,
@@ -23,9 +24,15 @@ pub(crate) struct Shape {
     pub nodes: Vec<Node>,
     pub subtopologies: Vec<Subtopology>,
     pub timing: Timing,
+    /// In groups that are taken or bypassed together.
+    pub detours: Vec<Vec<Detour>>,
+    /// The nodes that read a topic as a table, or whose table a stream looks rows up in.
+    pub tables: Vec<NodeId>,
+    /// The nodes that look rows up in a global table, each with its topic. No task reads that.
+    pub global_reads: Vec<(NodeId, TopicId)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct TopicSpec {
     pub name: Arc<str>,
     pub role: TopicRole,
@@ -43,7 +50,7 @@ pub(crate) enum TopicRole {
     Repartition,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Node {
     /// The DSL method, such as `filter`.
     pub operator: &'static str,
@@ -56,10 +63,10 @@ pub(crate) struct Node {
 }
 
 /// Nodes joined by an edge, a store or an input topic. Partition N of all its sources is one task.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Subtopology {
     pub nodes: Vec<NodeId>,
-    /// One for each Kafka topic read, by name. No other sub-topology reads it. Never empty.
+    /// One for each Kafka topic read: tables first, and then by name. No other sub-topology reads it. Never empty.
     pub sources: Vec<TopicId>,
     pub sinks: Vec<TopicId>,
     /// With any, all sources need the same number of partitions.
@@ -73,6 +80,28 @@ impl Shape {
 
     pub fn is_repartition(&self, name: &str) -> bool {
         self.topics.iter().any(|topic| topic.role == TopicRole::Repartition && *topic.name == *name)
+    }
+
+    /// Whether everything that reaches these nodes within their task comes from one topic.
+    pub fn reads_one_topic(&self, nodes: &[NodeId]) -> bool {
+        let (mut above, mut topics) = (BTreeSet::from_iter(nodes), BTreeSet::new());
+        while let Some(node) = above.pop_last() {
+            above.extend(&self.nodes[node.0].parents);
+            topics.extend(self.nodes[node.0].reads.map(|topic| &self.topic(topic).name));
+        }
+        topics.len() == 1
+    }
+
+    /// For each node, its place in a tie between records. A table's input goes before the stream that joins it.
+    pub fn precedence(&self) -> Vec<usize> {
+        let mut ranks = vec![usize::MAX; self.nodes.len()];
+        for &NodeId(table) in &self.tables {
+            ranks[table] = if self.nodes[table].parents.is_empty() { 0 } else { table };
+        }
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            node.parents.iter().for_each(|parent| ranks[parent.0] = ranks[parent.0].min(ranks[index]));
+        }
+        ranks
     }
 
     pub fn store(&self, id: StoreId) -> &StoreSpec {

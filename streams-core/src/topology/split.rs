@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{NodeId, Shape, Subtopology};
+use super::{NodeId, Shape, Subtopology, TopicId};
 
 pub(super) fn subtopologies(shape: &Shape) -> Vec<Subtopology> {
     // Each node is labelled with the lowest node that it is tied to.
@@ -26,9 +26,15 @@ pub(super) fn subtopologies(shape: &Shape) -> Vec<Subtopology> {
         part.sinks.extend(&node.writes);
         part.stores.extend(&node.stores);
     }
+    let precedence = shape.precedence();
     for part in parts.values_mut() {
         part.sources.sort_by_key(|topic| &shape.topic(*topic).name);
         part.sources.dedup_by_key(|topic| &shape.topic(*topic).name);
+        part.sources.sort_by_cached_key(|topic| {
+            let is_read = |read: TopicId| shape.topic(read).name == shape.topic(*topic).name;
+            let readers = part.nodes.iter().filter(|node| shape.nodes[node.0].reads.is_some_and(is_read));
+            readers.map(|node| precedence[node.0]).min()
+        });
         part.sinks.sort();
         part.sinks.dedup();
         part.stores.sort();

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{NodeId, Shape, StoreId, TopicId, TopicRole};
+use crate::codec::{Format, Json, Ordered};
+use crate::store::StoreSpec;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Timing {
     /// The nodes that use a watermark and, once the graph is finished, all that feed them.
     pub nodes: BTreeSet<NodeId>,
@@ -23,6 +25,15 @@ impl Shape {
 
     pub fn writers(&self, topic: TopicId) -> impl Iterator<Item = NodeId> + '_ {
         (0..self.nodes.len()).map(NodeId).filter(move |node| self.nodes[node.0].writes.contains(&topic))
+    }
+
+    /// The store in which a repartition topic's reader keeps the watermarks that it has heard.
+    pub(super) fn watermark_store(&self, topic: TopicId, application_id: &str) -> StoreSpec {
+        let topic = &self.topic(topic).name;
+        let name = format!("{}-watermarks", &topic[application_id.len() + 1..]);
+        let changelog = Some(format!("{topic}-watermarks-changelog").into());
+        let (key, value) = (Format::<()>::of::<Ordered>().encoding, Format::<()>::of::<Json>().encoding);
+        StoreSpec { name: name.into(), changelog, in_memory: true, ttl: None, key, value }
     }
 
     /// Marks everything upstream of the watermark's users. Returns the repartition topics crossed, with a reader.

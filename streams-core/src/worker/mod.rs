@@ -5,6 +5,7 @@
 
 mod clients;
 mod commit;
+mod globals;
 mod meters;
 mod processing;
 mod purge;
@@ -18,6 +19,7 @@ use tracing::warn;
 
 use self::clients::Clients;
 use self::commit::Commits;
+use self::globals::Globals;
 use self::meters::Meters;
 use self::processing::Slices;
 use self::purge::Purge;
@@ -43,6 +45,7 @@ pub(crate) struct Worker {
     takeover: Takeover,
     /// After the tasks and replicas, whose feeds must be dropped first.
     clients: Clients,
+    globals: Globals,
     slices: Slices,
     commits: Commits,
     purge: Purge,
@@ -59,6 +62,7 @@ impl Worker {
     pub fn new(index: usize, services: Services, waker: Waker) -> Self {
         Self {
             index,
+            globals: Globals::new(index, waker.clone()),
             clients: Clients::new(index, services.clone(), waker),
             meters: Meters::new(&services.blueprint.metrics),
             services,
@@ -118,9 +122,12 @@ impl Worker {
             self.obey(now)?;
         } else if now.uptime < self.resume_at {
             return Ok(Wake::At(self.resume_at));
-        } else if self.assignment.is_some() {
+        } else if let Some(assignment) = &self.assignment {
             self.clients.poll()?;
-            let wake = self.take_over(now)?.min(self.process(now)?);
+            let (loaded, mut wake) = self.globals.step(&self.services, &assignment.layout, now)?;
+            if loaded {
+                wake = wake.min(self.take_over(now)?).min(self.process(now)?);
+            }
             let wake = wake.min(self.purge.run(&self.services, now));
             return Ok(wake.min(Wake::At(now.uptime + LONGEST_SLEEP)));
         } else {

@@ -6,9 +6,11 @@
 mod aggregates;
 mod history;
 mod java;
+mod joins;
 mod ours;
 mod scenario;
 mod stateless;
+mod tables;
 
 use self::history::History;
 use self::scenario::Scenario;
@@ -16,7 +18,7 @@ use self::scenario::Scenario;
 const SEEDS: u64 = 4;
 
 fn scenarios() -> Vec<Scenario> {
-    [stateless::scenarios(), aggregates::scenarios()].concat()
+    [stateless::scenarios(), aggregates::scenarios(), tables::scenarios(), joins::scenarios()].concat()
 }
 
 /// One test, since starting a JVM costs more than any scenario.

@@ -38,7 +38,7 @@ impl<K: Key, V: 'static> Stream<K, V> {
                 at_once.as_ref().map_or(Ok(()), |announcer| announcer.borrow_mut().flush(out))
             }))
         });
-        Table { changes, store }
+        Table::stored(changes, store)
     }
 }
 

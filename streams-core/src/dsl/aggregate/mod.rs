@@ -1,5 +1,6 @@
 //! Grouping a stream by key, and folding each group into one value.
 
+mod cogroup;
 mod combine;
 mod fold;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use serde::de::value::{Error as ValueError, UnitDeserializer};
 
+pub use self::cogroup::Either;
 pub(crate) use self::fold::Fold;
 use super::materialized::StoreChoice;
 use super::{Materialized, Placement, Stream, Table};
@@ -33,7 +35,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
         let every_update = self.graph.edit().settings.every_update;
         // Producers spread null keys over all partitions, and each would have its own result for `None`.
         let can_be_null = K::deserialize(UnitDeserializer::<ValueError>::new()).is_ok();
-        let is_spread = can_be_null && matches!(self.placement, Placement::Source { .. });
+        let is_spread = can_be_null && self.placement != Placement::Repartitioned;
         Grouped { stream: if is_spread { self.rekeyed() } else { self }, every_update }
     }
 
@@ -130,7 +132,7 @@ impl<K: Key, V: 'static> Grouped<K, V> {
         combine: impl Fold<A, A>,
     ) -> Table<K, A> {
         let Self { stream, every_update } = self;
-        if stream.placement != Placement::Scattered {
+        if stream.placement.is_by_key() {
             return stream.fold_into(store, every_update, Arc::new(add));
         }
         // The topic holds partial results either way, so `every_update` can change between deployments.

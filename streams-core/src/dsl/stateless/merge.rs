@@ -16,7 +16,13 @@ impl<K: 'static, V: 'static> Stream<K, V> {
                 Ok(edge(move |record, out| next.borrow_mut().push(record, out)))
             });
         }
-        let placement = if self.placement == other.placement { self.placement } else { Placement::Scattered };
+        let placement = if self.placement == other.placement && self.graph.edit().shape.reads_one_topic(&[node]) {
+            self.placement
+        } else if self.placement.agrees_with(other.placement) {
+            Placement::Merged(self.placement.rule())
+        } else {
+            Placement::Scattered
+        };
         Self { graph: self.graph, node, outlet, placement }
     }
 }

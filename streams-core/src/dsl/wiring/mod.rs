@@ -7,6 +7,7 @@ mod mapper;
 mod nulls;
 mod processor;
 mod stores;
+mod versioned;
 
 pub use self::declare::{Declare, Recipe};
 pub use self::field_types::{Metric, OutputField, Param, Setting, Unmarked};

@@ -1,0 +1,128 @@
+//! A table of which every process has all the rows.
+//!
+//! Its writer publishes immutable versions of a persistent map, which share most of their memory. A task takes the
+//! latest once for each slice of records, so a look-up needs no lock.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use archery::ArcTK;
+use foldhash::fast::RandomState;
+use rpds::HashTrieMap;
+
+use crate::codec::{Data, Format, Key};
+use crate::component::Outbox;
+use crate::dsl::Input;
+use crate::dsl::input::decode;
+use crate::error::Result;
+use crate::record::{RawRecord, TopicId};
+use crate::time::Timestamp;
+use crate::topology::{Assembly, GlobalCopy, GlobalWriter, Graph, Lifecycle, NodeId};
+
+type Map<K, V> = HashTrieMap<K, V, ArcTK, RandomState>;
+
+/// A whole topic as a table, in the memory of every process, so that a stream can join it on any key without a
+/// repartition.
+///
+/// It is read to its end before any task starts. After that it follows its topic, but not in step with the streams.
+pub struct GlobalTable<K, V> {
+    pub(crate) topic: TopicId,
+    key: Format<K>,
+    value: Format<Option<V>>,
+}
+
+impl<K: Key + Sync, V: Data + Sync> Input<K, Option<V>> {
+    /// The latest value of each key, from all partitions. Null deletes.
+    pub fn global_table(&self) -> GlobalTable<K, V> {
+        GlobalTable { topic: self.topic, key: self.key, value: self.value }
+    }
+}
+
+impl<K: Key + Sync, V: Data + Sync> GlobalTable<K, V> {
+    /// Has each process keep the table, for `node` to look rows up in.
+    pub(crate) fn connect(&self, graph: &mut Graph, node: NodeId) {
+        graph.globals.entry(self.topic).or_insert_with(|| Published::blank_of(self.key, self.value));
+        graph.shape.global_reads.push((node, self.topic));
+    }
+}
+
+struct Published<K: Key, V> {
+    key: Format<K>,
+    value: Format<Option<V>>,
+    latest: Mutex<Option<Map<K, V>>>,
+}
+
+impl<K: Key + Sync, V: Data + Sync> Published<K, V> {
+    fn blank_of(key: Format<K>, value: Format<Option<V>>) -> Arc<dyn GlobalCopy> {
+        Arc::new(Self { key, value, latest: Mutex::new(None) })
+    }
+
+    fn latest(&self) -> Option<Map<K, V>> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl<K: Key + Sync, V: Data + Sync> GlobalCopy for Published<K, V> {
+    fn blank(&self) -> Arc<dyn GlobalCopy> {
+        Self::blank_of(self.key, self.value)
+    }
+
+    fn writer(self: Arc<Self>) -> Box<dyn GlobalWriter> {
+        Box::new(Writer { rows: Map::default(), published: self })
+    }
+
+    fn is_loaded(&self) -> bool {
+        self.latest().is_some()
+    }
+}
+
+struct Writer<K: Key, V> {
+    rows: Map<K, V>,
+    published: Arc<Published<K, V>>,
+}
+
+impl<K: Key, V> GlobalWriter for Writer<K, V> {
+    fn apply(&mut self, record: &RawRecord<'_>) -> Result<()> {
+        let key = decode(self.published.key, record.key, "key")?;
+        match decode(self.published.value, record.value, "value")? {
+            Some(value) => self.rows.insert_mut(key, value),
+            None => drop(self.rows.remove_mut(&key)),
+        }
+        Ok(())
+    }
+
+    fn publish(&mut self) {
+        let replaced = self.published.latest.lock().unwrap_or_else(PoisonError::into_inner).replace(self.rows.clone());
+        // Freed outside the lock.
+        drop(replaced);
+    }
+}
+
+/// One task's view of a global table.
+pub(crate) struct Snapshot<K: Key, V> {
+    published: Arc<Published<K, V>>,
+    rows: Option<Map<K, V>>,
+    taken_at: Timestamp,
+}
+
+impl<K: Key + Sync, V: Data + Sync> Snapshot<K, V> {
+    pub fn open(task: &Assembly, topic: TopicId) -> Self {
+        Self { published: task.global(topic), rows: None, taken_at: Timestamp::MIN }
+    }
+
+    /// `wall` is the task's wall clock, which moves only between slices.
+    #[inline]
+    pub fn get(&mut self, key: &K, wall: Timestamp) -> Option<&V> {
+        if self.rows.is_none() || self.taken_at != wall {
+            (self.rows, self.taken_at) = (self.published.latest(), wall);
+        }
+        self.rows.as_ref()?.get(key)
+    }
+}
+
+impl<K: Key, V> Lifecycle for Snapshot<K, V> {
+    /// Lets go of its version, which an idle task would otherwise keep in memory.
+    fn flush(&mut self, _: &mut dyn Outbox) -> Result<()> {
+        self.rows = None;
+        Ok(())
+    }
+}

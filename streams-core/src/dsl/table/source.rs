@@ -1,0 +1,112 @@
+//! Making a table of a topic or a stream.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use super::view::Rows;
+use super::{Table, Viewer};
+use crate::codec::{Data, Key};
+use crate::dsl::materialized::StoreChoice;
+use crate::dsl::wiring::{StateStore, StoreKind, StoreOf};
+use crate::dsl::{Input, Materialized, Stream};
+use crate::record::Record;
+use crate::store::{KeyValueStore, VersionedStore};
+use crate::topology::edge;
+
+impl<K: Key, V: Data> Input<K, Option<V>> {
+    /// The latest value of each key, where null deletes. Every record is a change, and the last offset wins.
+    pub fn table(&self) -> Table<K, V> {
+        let changes = self.stream();
+        changes.graph.edit().shape.tables.push(changes.node);
+        Table { changes, rows: Rows::Topic(self.topic) }
+    }
+}
+
+impl<K: 'static, V: 'static> Stream<K, Option<V>> {
+    /// Keeps the latest value of each key in `store`, where `None` deletes. It repartitions if the key may have
+    /// changed.
+    ///
+    /// With a [`VersionedStore`], the latest timestamp wins, and a stream joins the table as of each record's time.
+    pub fn to_table(self, store: impl TableStore<K, V>) -> Table<K, V>
+    where
+        K: Key,
+        V: Data,
+    {
+        store.fill(self)
+    }
+}
+
+/// The store of [`Stream::to_table`]: a name, or the `store()` of a `#[state_store]` that wraps a
+/// [`KeyValueStore`] or a [`VersionedStore`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither a name nor a store of `{K}` to `{V}`",
+    label = "give a name, or the `store()` of a `#[state_store]` with these types"
+)]
+pub trait TableStore<K, V> {
+    #[doc(hidden)]
+    fn fill(self, changes: Stream<K, Option<V>>) -> Table<K, V>;
+}
+
+impl<K: Key, V: Data> TableStore<K, V> for &str {
+    fn fill(self, changes: Stream<K, Option<V>>) -> Table<K, V> {
+        KeyValueStore::fill(self.choice(), changes)
+    }
+}
+
+impl<K: Key, V: Data, S: StateStore<Inner: TableKind<Key = K, Value = V>>> TableStore<K, V> for StoreOf<S> {
+    fn fill(self, changes: Stream<K, Option<V>>) -> Table<K, V> {
+        let store = StoreChoice { name: S::NAME.into(), options: S::options(), declared_by: Some(TypeId::of::<S>()) };
+        S::Inner::fill(store, changes)
+    }
+}
+
+/// A kind of store that can hold a table.
+pub trait TableKind: StoreKind {
+    fn fill(
+        store: StoreChoice<Self::Key, Self::Value>,
+        changes: Stream<Self::Key, Option<Self::Value>>,
+    ) -> Table<Self::Key, Self::Value>;
+}
+
+impl<K: Key, V: Data> TableKind for KeyValueStore<K, V> {
+    fn fill(store: StoreChoice<K, V>, input: Stream<K, Option<V>>) -> Table<K, V> {
+        let input = input.by_key(&store.name);
+        if store.options.ttl.is_some() {
+            // A fold sends expiries on too, as deletes.
+            return input.fold_into(store, true, Arc::new(|row: &mut Option<V>, value| *row = value));
+        }
+        let changes = input.child("to_table");
+        let (store, outlet) = (store.declare(&changes), changes.outlet.clone());
+        input.outlet.attach(move |task| {
+            let (mut rows, mut next) = (task.store(store), outlet.build(task)?);
+            Ok(edge(move |record: Record<K, Option<V>>, out| {
+                rows.set(&record.key, record.value.clone(), record.timestamp)?;
+                next.push(record, out)
+            }))
+        });
+        Table::stored(changes, store)
+    }
+}
+
+impl<K: Key, V: Data> TableKind for VersionedStore<K, V> {
+    fn fill(store: StoreChoice<K, V>, input: Stream<K, Option<V>>) -> Table<K, V> {
+        // Its history cannot be copied to a join later, so it goes now where any stream can follow.
+        let input = input.by_standard_key(&store.name);
+        let changes = input.child("to_table");
+        let StoreChoice { name, options, declared_by } = store;
+        let (store, retention) = changes.declare(&name, |declare| declare.versions(&name, options, declared_by));
+        let outlet = changes.outlet.clone();
+        input.outlet.attach(move |task| {
+            let (mut rows, mut next) = (Self::new(task.store(store), retention), outlet.build(task)?);
+            Ok(edge(move |record: Record<K, Option<V>>, out| {
+                let is_latest = rows.set(&record.key, record.value.clone(), record.timestamp)?;
+                if is_latest { next.push(record, out) } else { Ok(()) }
+            }))
+        });
+        let viewer = Viewer {
+            store: store.id,
+            open: Arc::new(move |task| Ok(Box::new(Self::new(task.store(store), retention)))),
+        };
+        Table { changes, rows: Rows::Stored(viewer) }
+    }
+}
