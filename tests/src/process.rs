@@ -115,8 +115,8 @@ impl Process {
     #[track_caller]
     pub fn assert_fails_with(mut self, texts: &[&str]) {
         assert_eq!(self.exit_code(), Some(1));
-        let log = self.log();
-        let error = &log[log.rfind("error: ").expect("no error was printed")..];
+        let log = format!("\n{}", self.log());
+        let error = &log[log.rfind("\nerror: ").expect("no error was printed")..];
         texts.iter().for_each(|text| assert!(error.contains(text), "{text:?} is not in {error:?}"));
     }
 }

@@ -176,7 +176,7 @@ impl Scenario {
         self.configure(Launch::new(binary, &[]), disk)
     }
 
-    /// Deletes a state folder.
+    /// Deletes a state folder. Only an application with a persistent store makes one.
     pub fn wipe(&self, disk: &str) {
         std::fs::remove_dir_all(self.disks.path().join(disk)).unwrap();
     }

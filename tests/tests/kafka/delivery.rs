@@ -56,6 +56,7 @@ fn at_least_once_loses_nothing_in_a_crash() {
     let scenario = Scenario::shared();
     tally::set_up(&scenario, 2000);
     let launch = scenario.app("tally", "disk").set("processing.guarantee", "at_least_once");
+    let launch = launch.set("group.instance.id", "only");
     let mut results = scenario.reader("out");
     let process = launch.clone().set("pause", 20).start();
     results.at_least(50);

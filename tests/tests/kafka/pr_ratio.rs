@@ -23,6 +23,7 @@ fn killed_in_mid_stream_it_ends_on_the_exact_counts() {
     });
     let launch = scenario
         .example("pr-ratio", "disk")
+        .set("group.instance.id", "only")
         .set("topic.pull_requests", scenario.topic("in"))
         .set("topic.ratios", scenario.topic("out"));
 

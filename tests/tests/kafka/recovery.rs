@@ -13,7 +13,6 @@ fn a_restore_ends_although_the_changelog_ends_in_a_marker() {
     results.at_least(100);
     process.stop();
 
-    scenario.wipe("disk");
     tally::produce(&scenario, 100);
     let _process = launch.start();
     tally::assert_exact(results.at_least(200), 200);
