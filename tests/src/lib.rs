@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 pub use crate::broker::{PrivateBroker, kafka_script};
 pub use crate::process::{Launch, Process, Signal};
 pub use crate::reader::{Reader, Received};
-pub use crate::scenario::{Scenario, Sent};
+pub use crate::scenario::{OpenTransaction, Scenario, Sent};
 
 /// How long any one condition may take, on a loaded machine.
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -86,6 +86,14 @@ impl Process {
         wait_until(&format!("the log to say {text:?}"), || self.log().contains(text));
     }
 
+    /// The most bytes that it has had resident.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let kibibytes = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
+        kibibytes.unwrap().parse::<usize>().unwrap() * 1024
+    }
+
     /// Whether it has yet to exit.
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()

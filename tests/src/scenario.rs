@@ -93,6 +93,30 @@ impl Scenario {
         wait_until("the new topic", || self.partitions(name) == partitions);
     }
 
+    /// Deletes a topic.
+    pub fn delete(&self, name: &str) {
+        finish(self.admin.delete_topics(&[&self.topic(name)], &AdminOptions::new())).unwrap().remove(0).unwrap();
+        wait_until("the topic to go", || self.partitions(name) == 0);
+    }
+
+    /// Deletes the application's group, and so its committed offsets, once it has no members.
+    pub fn delete_group(&self) {
+        wait_for("an empty group", || {
+            finish(self.admin.delete_groups(&[&self.id], &AdminOptions::new())).ok()?.pop()?.ok()
+        });
+    }
+
+    /// Writes a record to partition 0, in a transaction that stays open as a crashed writer's would.
+    pub fn open_transaction(&self, name: &str, key: &str, value: &str) -> OpenTransaction {
+        let mut config = client_config(&self.bootstrap);
+        config.set("transactional.id", format!("{}-intruder", self.id)).set("transaction.timeout.ms", "600000");
+        let producer: BaseProducer = config.create().unwrap();
+        producer.init_transactions(PATIENCE).and_then(|()| producer.begin_transaction()).unwrap();
+        producer.send(BaseRecord::to(&self.topic(name)).partition(0).key(key).payload(value)).unwrap();
+        producer.flush(PATIENCE).unwrap();
+        OpenTransaction(producer)
+    }
+
     /// A topic's partition count, or zero if it does not exist.
     pub fn partitions(&self, name: &str) -> i32 {
         let metadata = self.admin.inner().fetch_metadata(Some(&self.topic(name)), PATIENCE).unwrap();
@@ -193,6 +217,16 @@ impl Scenario {
             .set("application.id", &self.id)
             .set("state.dir", self.disks.path().join(disk).display())
             .set("num.stream.threads", 2)
+    }
+}
+
+/// Holds back every reader of committed records.
+pub struct OpenTransaction(BaseProducer);
+
+impl OpenTransaction {
+    /// Ends it, as the broker would at its timeout.
+    pub fn abort(self) {
+        self.0.abort_transaction(PATIENCE).unwrap();
     }
 }
 

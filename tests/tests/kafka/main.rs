@@ -5,4 +5,5 @@ mod delivery;
 mod pr_ratio;
 mod records;
 mod recovery;
+mod state;
 mod tally;

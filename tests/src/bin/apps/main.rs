@@ -1,6 +1,8 @@
 //! The applications under test, in one binary since linking is slow. Usage: `apps NAME [ARGUMENT]...`
 
 mod copy;
+mod counts;
+mod notes;
 mod tally;
 mod typed;
 
@@ -10,6 +12,8 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     match arguments.first().and_then(|name| name.to_str()) {
         Some("copy") => copy::App::main_from(arguments),
+        Some("counts") => counts::App::main_from(arguments),
+        Some("notes") => notes::App::main_from(arguments),
         Some("tally") => tally::App::main_from(arguments),
         Some("typed") => typed::App::main_from(arguments),
         other => panic!("no application is named {other:?}"),
