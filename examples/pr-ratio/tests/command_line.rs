@@ -115,6 +115,7 @@ fn a_bad_record_line_says_what_is_wrong() {
         (r#"{"topic":"pull_requests","value":{},"timestmp":1}"#, "unknown field `timestmp`"),
         (r#"{"topic":"pull_requests","value":{},"timestamp":"2024-01-01"}"#, "epoch milliseconds"),
         (r#"{"topic":"pull_requests","value":{},"timestamp":-5}"#, "timestamp"),
+        (r#"{"topic":"pull_requests","value":{},"timestamp":1700000000000000}"#, "past the year 9999"),
         (r#"{"topic":"pull_requests","key":7,"value":{}}"#, "the key does not suit the topic's `string` codec"),
     ] {
         let outcome = run("local --records -", line);

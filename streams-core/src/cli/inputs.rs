@@ -15,6 +15,9 @@ use crate::error::{Error, Result};
 use crate::time::Timestamp;
 use crate::topology::{Shape, TopicRole, TopicSpec};
 
+/// The wall clock follows the timestamps, so the runtime's own bound never catches micro- or nanoseconds.
+const YEAR_10000: Timestamp = Timestamp(253_402_300_800_000);
+
 /// What each line of a file holds.
 #[derive(Clone, Copy)]
 pub(super) enum Content<'a> {
@@ -69,6 +72,9 @@ impl<'a> Content<'a> {
             }
             Self::Records(shape) => {
                 let envelope: Envelope = serde_json::from_slice(line).map_err(not_a_record)?;
+                if envelope.timestamp.is_some_and(|time| time >= YEAR_10000) {
+                    return Err("the timestamp is past the year 9999; write it in epoch milliseconds".into());
+                }
                 let topic = input_named(&envelope.topic, shape)?;
                 let (key, value) =
                     (bytes("key", envelope.key, topic.key)?, bytes("value", envelope.value, topic.value)?);
