@@ -13,12 +13,26 @@ struct Report {
     cause: Cause,
     /// Innermost first.
     contexts: Vec<String>,
+    transient: bool,
 }
 
 /// The default parameter keeps `Result<T, E>` usable under a glob import.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// An outage, not a bad record: the record leaves no trace, and is tried again with back-off.
+    /// It is never dead-lettered.
+    #[cold]
+    pub fn transient(cause: impl Into<Self>) -> Self {
+        let mut error = cause.into();
+        error.0.transient = true;
+        error
+    }
+
+    pub(crate) fn is_transient(&self) -> bool {
+        self.0.transient
+    }
+
     /// Says what was being done. The text is printed before the cause.
     #[cold]
     #[must_use]
@@ -31,7 +45,7 @@ impl Error {
 impl<E: Into<Cause>> From<E> for Error {
     #[cold]
     fn from(cause: E) -> Self {
-        Self(Box::new(Report { cause: cause.into(), contexts: Vec::new() }))
+        Self(Box::new(Report { cause: cause.into(), contexts: Vec::new(), transient: false }))
     }
 }
 

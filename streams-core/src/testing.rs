@@ -18,6 +18,8 @@ use crate::store::KeyValueStore;
 use crate::time::Timestamp;
 use crate::topology::{StoreId, TopicRole};
 
+type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
+
 const PARTITIONS: i32 = 3;
 /// 2020-01-01, at midnight UTC.
 const START: Timestamp = Timestamp(1_577_836_800_000);
@@ -30,7 +32,7 @@ const START: Timestamp = Timestamp(1_577_836_800_000);
 pub struct TestDriver<A> {
     local: Local,
     /// Output that has not been taken, by topic.
-    unread: BTreeMap<Arc<str>, Vec<Written>>,
+    unread: BTreeMap<Arc<str>, Vec<ByteRecord>>,
     batching: bool,
     application: PhantomData<A>,
 }
@@ -103,14 +105,25 @@ impl<A: Topology> TestDriver<A> {
 
     /// Like [`take_records`](Self::take_records), for a topic that `to_chosen(fallback, ..)` named.
     pub fn take_chosen<K, V>(&mut self, fallback: Topic<A, Output<K, V>>, name: &str) -> Result<Vec<Record<K, V>>> {
-        for written in self.local.written() {
-            self.unread.entry(written.partition.topic.clone()).or_default().push(written);
-        }
-        let decode = |Written { record: Record { key, value, timestamp, headers }, .. }| {
+        let decode = |Record { key, value, timestamp, headers }: ByteRecord| {
             let (key, value) = (fallback.key.decode(key.as_deref())?, fallback.value.decode(value.as_deref())?);
             Ok(Record { key, value, timestamp, headers })
         };
-        self.unread.remove(name).unwrap_or_default().into_iter().map(decode).collect()
+        self.take_bytes(name).into_iter().map(decode).collect()
+    }
+
+    /// The records sent to `errors.dead.letter.queue.topic.name` since the last take.
+    pub fn take_dead_letters(&mut self) -> Vec<ByteRecord> {
+        let shape = &self.local.blueprint().shape;
+        let name = shape.dead_letters.map(|topic| shape.topic(topic).name.clone());
+        name.map_or_else(Vec::new, |name| self.take_bytes(&name))
+    }
+
+    fn take_bytes(&mut self, topic: &str) -> Vec<ByteRecord> {
+        for Written { partition, record } in self.local.written() {
+            self.unread.entry(partition.topic).or_default().push(record);
+        }
+        self.unread.remove(topic).unwrap_or_default()
     }
 
     /// The virtual clock's time.

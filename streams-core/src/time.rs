@@ -98,10 +98,12 @@ pub(crate) struct TaskTime {
     pub record: Cell<Timestamp>,
     /// The highest record timestamp so far, or [`Timestamp::MIN`].
     pub stream: Cell<Timestamp>,
+    /// Numbers the record in hand if its effects may have to be undone, and is zero otherwise.
+    pub attempt: Cell<u64>,
 }
 
 impl Default for TaskTime {
     fn default() -> Self {
-        Self { record: Cell::new(Timestamp::MIN), stream: Cell::new(Timestamp::MIN) }
+        Self { record: Cell::new(Timestamp::MIN), stream: Cell::new(Timestamp::MIN), attempt: Cell::new(0) }
     }
 }

@@ -10,7 +10,10 @@ const PAGE: &str = include_str!("../../docs/architecture.md");
 fn levels() -> BTreeMap<&'static str, usize> {
     let table = PAGE.split("## Rooms").nth(1).unwrap().split("\n## ").next().unwrap();
     let first_cells = table.lines().filter(|line| line.starts_with("| `")).map(|line| line.split('|').nth(1).unwrap());
-    first_cells.enumerate().flat_map(|(row, cell)| cell.split('`').skip(1).step_by(2).map(move |room| (room, row))).collect()
+    first_cells
+        .enumerate()
+        .flat_map(|(row, cell)| cell.split('`').skip(1).step_by(2).map(move |room| (room, row)))
+        .collect()
 }
 
 /// Each file's path within `streams-core/src`, and its code without comments and tests.
@@ -27,7 +30,10 @@ fn sources() -> Vec<(String, String)> {
         let code: Vec<_> = code.filter(|line| !line.trim_start().starts_with("//")).collect();
         (path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned(), code.join("\n"))
     };
-    files.map(read).filter(|(path, _)| path != "lib.rs" && !path.contains("tests") && !path.contains("conformance")).collect()
+    files
+        .map(read)
+        .filter(|(path, _)| path != "lib.rs" && !path.contains("tests") && !path.contains("conformance"))
+        .collect()
 }
 
 #[test]
@@ -49,7 +55,8 @@ fn a_room_uses_only_the_rooms_above_it() {
 #[test]
 fn libraries_clocks_and_sockets_stay_in_their_rooms() {
     let only_in = [("rdkafka::", "broker/kafka"), ("unsafe ", "broker/kafka"), ("rocksdb::", "store/rocks")];
-    let (outside_world, pure) = (["Instant::", "SystemTime::", "std::net", "tokio::"], ["cluster/", "task/", "worker/"]);
+    let (outside_world, pure) =
+        (["Instant::", "SystemTime::", "std::net", "tokio::"], ["cluster/", "task/", "worker/"]);
     for (path, code) in sources() {
         for (word, home) in only_in {
             assert!(path.starts_with(home) || !code.contains(word), "{path} has `{word}`");

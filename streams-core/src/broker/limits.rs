@@ -12,13 +12,13 @@ const BATCH_FRAMING: usize = 128;
 const HEADER_FRAMING: usize = 10;
 
 /// The size of the largest batch that a producer may send.
-pub(super) fn record_limit(settings: &Settings) -> usize {
+pub(crate) fn record_limit(settings: &Settings) -> usize {
     let given = settings.clients.producer.get("message.max.bytes");
     given.and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_BATCH_BYTES)
 }
 
 #[inline]
-pub(super) fn check_size(record: &RawRecord<'_>, limit: usize) -> Result<(), Rejected> {
+pub(crate) fn check_size(record: &RawRecord<'_>, limit: usize) -> Result<(), Rejected> {
     let len = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);
     let headers = record.headers.iter().map(|header| HEADER_FRAMING + header.name.len() + len(header.value.as_deref()));
     let size = BATCH_FRAMING + len(record.key) + len(record.value) + headers.sum::<usize>();

@@ -15,7 +15,8 @@ use std::time::Duration;
 
 pub(crate) use self::embedded::{Connection, Embedded};
 pub(crate) use self::kafka::Kafka;
-use self::limits::{check_size, missing_topic, record_limit};
+use self::limits::missing_topic;
+pub(crate) use self::limits::{check_size, record_limit};
 use crate::record::{Partition, RawRecord};
 
 /// A failed call, sorted by what its caller should do.

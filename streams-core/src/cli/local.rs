@@ -60,7 +60,8 @@ impl Replay<'_> {
             let incoming = content.parse(&line).map_err(|error| error.context(&lines))?;
             let timestamp = incoming.timestamp.unwrap_or(self.next_time);
             self.next_time = timestamp + secs(1);
-            let outcome = send(self.started(timestamp)?, &incoming, timestamp);
+            let interrupt = self.interrupt;
+            let outcome = send(self.started(timestamp)?, &incoming, timestamp, interrupt);
             self.print_results()?;
             outcome.map_err(|error| error.context(&lines))?;
         }
@@ -98,12 +99,20 @@ impl Replay<'_> {
     }
 }
 
-fn send(local: &mut Local, incoming: &Incoming, timestamp: Timestamp) -> Result<()> {
+fn send(local: &mut Local, incoming: &Incoming, timestamp: Timestamp, interrupt: &Interrupt) -> Result<()> {
     // What falls due before the record happens before it.
     local.advance_to(timestamp);
     local.settle()?;
     local.append(&incoming.topic.name, &Record::new(incoming.key.as_deref(), incoming.value.as_deref(), timestamp));
-    local.settle()
+    local.settle()?;
+    // An outage ends in real time.
+    while let Some(delay) = local.next_retry() {
+        interrupt.check()?;
+        std::thread::sleep(delay);
+        local.advance_to(local.wall() + delay);
+        local.settle()?;
+    }
+    Ok(())
 }
 
 /// How to print a topic's keys and values. Where writers with different codecs could have made them, as bytes.

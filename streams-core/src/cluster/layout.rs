@@ -48,7 +48,8 @@ pub(super) fn partition_counts(shape: &Shape, existing: &Existing) -> Result<Vec
         match (existing.get(&*topic.name), topic.role) {
             (Some(info), _) => counts[id.0] = info.partitions,
             (None, TopicRole::Input { field } | TopicRole::Output { field }) => {
-                missing.push(format!("`{}` (field `{field}`)", topic.name));
+                let kind = if shape.dead_letters == Some(id) { "setting" } else { "field" };
+                missing.push(format!("`{}` ({kind} `{field}`)", topic.name));
             }
             (None, TopicRole::Repartition) => {}
         }

@@ -115,6 +115,14 @@ impl<P: Types> Context<P> {
         self.run_sweeps(clock, processor)
     }
 
+    /// Forgets what the record in hand has queued or started.
+    pub(crate) fn undo(&mut self) {
+        self.forwarded.clear();
+        self.sent.clear();
+        let attempt = self.scope.time.attempt.get();
+        self.schedules.retain(|(schedule, _)| schedule.attempt != attempt);
+    }
+
     /// Writes what [`send`](Self::send) has queued.
     pub(crate) fn deliver(&mut self, out: &mut dyn Outbox) -> Result<()> {
         for sent in self.sent.drain(..) {

@@ -7,6 +7,8 @@ use crate::time::{Clock, Timestamp, whole_millis};
 
 pub(super) struct Schedule {
     pub clock: Clock,
+    /// The attempt that made it, if that may be undone.
+    pub attempt: u64,
     every: i64,
     next: Timestamp,
     /// Names a wall-clock deadline in the committed offsets' metadata.
@@ -27,7 +29,7 @@ impl Schedule {
                 restored.unwrap_or(Timestamp(now.0.saturating_add(every)))
             }
         };
-        let schedule = Self { clock, every, next, id };
+        let schedule = Self { clock, attempt: scope.time.attempt.get(), every, next, id };
         schedule.arm(scope);
         schedule
     }

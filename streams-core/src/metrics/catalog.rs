@@ -25,6 +25,8 @@ catalog! {
     COMMIT_TIME: Histogram "commit_seconds" [] "How long commits take.";
     RECORD_AGE: Histogram "record_age_seconds" [topic] "From the timestamp of each commit's oldest record to the commit.";
     RECOVERIES: Counter "recoveries_total" [] "Times that a worker went back to its last commit.";
+    DEAD_LETTERS: Counter "dead_letters_total" [topic, stage] "Bad records set aside, by their topic and what failed.";
+    RETRIES: Counter "retries_total" [topic] "Times that a record met an outage, and was put off.";
     ERRORS: Counter "errors_total" [] "Failures, passing or fatal, that the live page lists.";
 
     CONSUMED_RECORDS: Counter "consumed_records_total" [topic] "Records read.";

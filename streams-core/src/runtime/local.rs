@@ -104,7 +104,7 @@ impl Local {
         if let Some(why) = &self.ended {
             return Err(why.as_str().into());
         }
-        if self.untrimmed.0 >= TRIM_RECORDS || self.untrimmed.1 >= TRIM_BYTES {
+        if (self.untrimmed.0 >= TRIM_RECORDS || self.untrimmed.1 >= TRIM_BYTES) && self.next_retry().is_none() {
             self.trim()?;
         }
         Ok(())
@@ -115,6 +115,12 @@ impl Local {
         self.settle()?;
         self.process.end_input();
         self.settle()
+    }
+
+    /// How long until a record that an outage has put off is tried again.
+    pub fn next_retry(&self) -> Option<Duration> {
+        let at = self.process.workers.iter().filter_map(|worker| worker.retry_at(self.now)).min();
+        at.map(|at| at.saturating_sub(self.now.uptime))
     }
 
     /// The output committed since the last call.

@@ -14,7 +14,7 @@ use crate::broker::{Admin, Broker, Committed, Connection, Edge, Embedded};
 use crate::component::{Encoder, Output};
 use crate::config::Config;
 use crate::dsl::Input;
-use crate::dsl::wiring::Topic;
+use crate::dsl::wiring::{Port, Topic};
 use crate::record::{Partition, RawRecord, Record, partition_for};
 use crate::time::{Timestamp, millis};
 use crate::topology::{Blueprint, TopicRole};
@@ -86,8 +86,11 @@ pub(super) struct Topics<A> {
 
 impl<A: Topology> Topics<A> {
     /// Creates each declared topic.
-    pub fn create(broker: &Embedded, partitions: i32) -> Self {
-        let blueprint = build::<A>(Config::default());
+    pub fn create(broker: &Embedded, partitions: i32) -> Self
+    where
+        A: Scenario,
+    {
+        let blueprint = build::<A>(A::configure(Config::default(), &mut Rng::with_seed(0)));
         let declared = blueprint.shape.topics.iter().filter(|topic| topic.role != TopicRole::Repartition);
         declared.for_each(|topic| broker.create_topic(&topic.name, partitions));
         Self {
@@ -129,14 +132,24 @@ impl<A: Topology> Topics<A> {
 
     /// Every key's values, in order.
     pub fn by_key<K: Ord, V>(&self, topic: Topic<A, Output<K, V>>) -> BTreeMap<K, Vec<V>> {
+        self.read_by_key(self.name(topic.field), topic)
+    }
+
+    /// The records of `input` that were set aside.
+    pub fn dead_letters<K: Ord, V>(&self, input: Topic<A, Input<K, V>>) -> BTreeMap<K, Vec<V>> {
+        let shape = &self.blueprint.shape;
+        self.read_by_key(&shape.topic(shape.dead_letters.expect("a dead-letter topic")).name, input)
+    }
+
+    fn read_by_key<P: Port<Key: Ord>>(&self, name: &Arc<str>, topic: Topic<A, P>) -> BTreeMap<P::Key, Vec<P::Value>> {
         let mut values = BTreeMap::<_, Vec<_>>::new();
-        for partition in self.partitions(self.name(topic.field)) {
+        for partition in self.partitions(name) {
             self.read(&partition, 0, |record| {
                 let (key, value) = (topic.key.decode(record.key), topic.value.decode(record.value));
                 values.entry(key.unwrap()).or_default().push(value.unwrap());
             });
         }
-        assert!(!values.is_empty(), "nothing was written to `{}`", topic.field);
+        assert!(!values.is_empty(), "nothing was written to `{name}`");
         values
     }
 

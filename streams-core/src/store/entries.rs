@@ -67,6 +67,25 @@ struct Change {
     was_known: bool,
 }
 
+/// How far the list of changes had got.
+#[derive(Clone, Copy)]
+pub(super) struct ListEnd {
+    changes: usize,
+    announced: usize,
+}
+
+/// Where an entry stood in the list of changes.
+pub(super) struct Listing {
+    place: u32,
+    headers: Headers,
+}
+
+impl Listing {
+    pub fn is_after(&self, end: ListEnd) -> bool {
+        self.place != UNCHANGED && self.place as usize >= end.changes
+    }
+}
+
 pub(super) struct Entries<V> {
     table: HashTable<Entry<V>>,
     hasher: FixedState,
@@ -207,6 +226,31 @@ impl<V> Entries<V> {
             self.headers.resize(place + 1, Headers::default());
         }
         self.headers[place] = headers;
+    }
+
+    pub fn list_end(&self) -> ListEnd {
+        ListEnd { changes: self.changes.len(), announced: self.announced }
+    }
+
+    pub fn listing(&mut self, bucket: usize) -> Listing {
+        let place = self.at(bucket).place;
+        Listing { place, headers: self.headers.get(place as usize).cloned().unwrap_or_default() }
+    }
+
+    /// Puts an entry back where it stood, and says whether that is on the list.
+    pub fn relist(&mut self, bucket: usize, Listing { place, headers }: Listing) -> bool {
+        self.at(bucket).place = place;
+        let Some(change) = self.changes.get_mut(place as usize) else { return false };
+        change.bucket = bucket as u32;
+        self.set_headers(bucket, headers);
+        true
+    }
+
+    /// Follows [`Self::relist`] of every entry listed since `end`.
+    pub fn cut_list(&mut self, end: ListEnd) {
+        self.changes.truncate(end.changes);
+        self.headers.truncate(end.changes);
+        self.announced = end.announced;
     }
 
     pub fn changes(&self) -> usize {

@@ -146,7 +146,8 @@ impl Shard {
         time: Rc<TaskTime>,
     ) -> KeyValueStore<K, V> {
         let undecoded = self.undecoded.take().expect("a shard is given its types once");
-        let cache = undecoded.borrow_mut().decode(Values::new(Arc::clone(&self.spec.name), value), time);
+        let mut cache = undecoded.borrow_mut().decode(Values::new(Arc::clone(&self.spec.name), value), time);
+        cache.allow_undo();
         let cache = Rc::new(RefCell::new(cache));
         self.cache = cache.clone();
         KeyValueStore::new(cache, key, self.spec.ttl)
@@ -161,6 +162,11 @@ impl Shard {
     /// Whether nothing has been restored into it, now or in an earlier life.
     pub fn is_blank(&self) -> bool {
         self.cache.borrow().is_blank()
+    }
+
+    /// Takes back what the record in hand has changed.
+    pub fn undo(&mut self) {
+        self.cache.borrow_mut().undo();
     }
 
     /// Whether there is anything to flush.

@@ -1,5 +1,7 @@
 //! A task that is processing.
 
+mod attempt;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -7,6 +9,7 @@ use std::rc::Rc;
 use super::inputs::{Input, Turn, next_turn};
 use super::meters::Idleness;
 use super::progress::Progress;
+use super::setback::Safeguard;
 use super::watermark::Timekeeper;
 use super::{Claim, Fault, Replica, Services, Transaction, catch_panic, replica};
 use crate::broker::{Committed, Fetch};
@@ -58,6 +61,7 @@ pub(crate) struct Task {
     /// The stores whose changelogs the commit in progress writes.
     logged: Vec<StoreId>,
     idleness: Idleness,
+    safeguard: Option<Safeguard>,
 }
 
 impl Task {
@@ -110,6 +114,7 @@ impl Task {
             sweeping: true,
             logged: vec![],
             idleness: Idleness::new(now.uptime),
+            safeguard: None,
         })
     }
 
@@ -131,7 +136,7 @@ impl Task {
         self.inputs.iter_mut().for_each(|input| input.refuse_after(horizon));
         self.timekeeper.iter_mut().for_each(|keeper| keeper.set_clock(now));
         let before = *budget;
-        let pace = self.guarded(|task| task.run(out, budget));
+        let pace = self.guarded(|task| task.run(out, now, budget));
         self.touched |= self.inputs.iter().map(Input::position).ne(self.settled.iter().copied());
         let mut pace = pace?;
         if let Some(keeper) = &mut self.timekeeper {
@@ -151,7 +156,7 @@ impl Task {
         Ok(if self.sweeping { Pace::Busy } else { pace })
     }
 
-    fn run(&mut self, out: &mut Transaction, budget: &mut usize) -> Result<Pace, Fault> {
+    fn run(&mut self, out: &mut Transaction, now: Now, budget: &mut usize) -> Result<Pace, Fault> {
         let broker = self.services.broker.clone();
         let admin = broker.admin();
         let mut unfinished = self.scope.is_due(Clock::Wall) && self.wake(Clock::Wall, out)?;
@@ -163,13 +168,18 @@ impl Task {
                 *budget = 0;
                 return Ok(Pace::Busy);
             }
-            match (next_turn(&mut self.inputs, &self.scope, admin)?, &mut self.timekeeper) {
-                (Turn::Of(index), None) => self.inputs[index].release(index, &self.scope, out)?,
-                (Turn::Of(index), Some(keeper)) => {
+            if self.safeguard.is_some() && self.is_put_off(out, now)? {
+                return Ok(Pace::Blocked);
+            }
+            match (next_turn(&mut self.inputs, admin)?, &mut self.timekeeper) {
+                (Turn::Of(index), None) => drop(self.release(index, out, now)?),
+                (Turn::Of(index), Some(_)) => {
                     let (time, ruled) = self.inputs[index].head_times();
-                    self.inputs[index].release(index, &self.scope, out)?;
-                    keeper.observe(index, time, ruled);
+                    if self.release(index, out, now)? {
+                        self.timekeeper.iter_mut().for_each(|keeper| keeper.observe(index, time, ruled));
+                    }
                 }
+                (Turn::Bad(index, setback), _) => self.settle(index, *setback, out, now)?,
                 (Turn::Watermark(index, report), Some(keeper)) => keeper.hear(index, *report)?,
                 // An earlier version of the topology used it.
                 (Turn::Watermark(..), None) => {}
@@ -214,6 +224,7 @@ impl Task {
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
         match catch_panic(|| work(self)).unwrap_or_else(|panic| Err(panic.into())) {
             Err(Fault::Fatal(error)) => Err(Fault::Fatal(match self.scope.origin() {
+                Some(origin) if error.is_transient() => error.context(format_args!("at {origin}")),
                 Some(origin) => error.context(format_args!("bad record at {origin}")),
                 None => error.context(format_args!("task {} failed", self.id)),
             })),
@@ -223,7 +234,11 @@ impl Task {
 
     /// When the next wall-clock schedule, or look for idleness, is due.
     pub fn next_alarm(&self, now: Now) -> Wake {
-        Wake::At(now.uptime.saturating_add(self.scope.alarm(Clock::Wall).get().since(now.wall))).min(self.next_tick)
+        let schedule = match self.scope.alarm(Clock::Wall).get() {
+            Timestamp::MAX => Wake::Never,
+            alarm => Wake::At(now.uptime.saturating_add(alarm.since(now.wall))),
+        };
+        schedule.min(self.next_tick).min(self.retry_at().map_or(Wake::Never, Wake::At))
     }
 
     pub fn is_touched(&self) -> bool {

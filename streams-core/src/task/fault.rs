@@ -9,9 +9,9 @@ use crate::error::{Error, Result};
 pub(crate) enum Fault {
     /// Nothing more can commit. Drop the tasks and the writer, and reopen them from what is committed.
     Recover(String),
-    /// A record cannot be decoded. No operator has seen it, so the work before it can commit; then stop.
+    /// A bad record has left no trace, so the work before it can commit; then stop.
     Unreadable(Error),
-    /// Abort and stop.
+    /// Abort and stop; or, for a transient error, recover.
     Fatal(Error),
 }
 

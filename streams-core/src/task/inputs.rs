@@ -3,15 +3,17 @@
 //! The earliest head record goes first. An input without a head is awaited until it has been read up to an end
 //! that was looked up after the chosen record was committed. So the order does not depend on how fetches arrive.
 
-use super::Fault;
 use super::meters::{Traffic, report_offsets};
+use super::setback::{Setback, Stage};
+use super::shelf::Shelf;
 use super::watermark::Report;
+use super::{Fault, catch_panic};
 use crate::broker::{Admin, Edge, Feed};
 use crate::component::{Outbox, Scope};
 use crate::error::{Error, Result};
 use crate::metrics::catalog::RECORD_AGE;
 use crate::metrics::{Histogram, Sheet};
-use crate::record::{Origin, Partition};
+use crate::record::{Origin, Partition, RawRecord};
 use crate::time::{Now, Timestamp};
 use crate::topology::Reader;
 
@@ -25,6 +27,8 @@ pub(super) struct Input {
     horizon: Timestamp,
     /// The offset and time of the record that the readers hold.
     head: Option<(i64, Timestamp)>,
+    /// The head record as it was read, in a task that keeps an undo log.
+    copy: Option<Shelf<()>>,
     /// Records below this offset were committed before each input's `known_end` was looked up.
     covered: i64,
     known_end: i64,
@@ -38,6 +42,8 @@ pub(super) enum Turn {
     Of(usize),
     /// A watermark has been read, after everything before it in its input was processed.
     Watermark(usize, Box<Report>),
+    /// The head record cannot be decoded.
+    Bad(usize, Box<Setback>),
     /// Nothing can go until the broker sends more.
     Nobody,
 }
@@ -59,6 +65,7 @@ impl Input {
             internal,
             horizon: Timestamp::MAX,
             head: None,
+            copy: None,
             covered: 0,
             known_end: 0,
             traffic,
@@ -101,9 +108,28 @@ impl Input {
         self.head.is_some()
     }
 
-    /// Sends the head record down the graph.
+    pub fn keep_copies(&mut self) {
+        self.copy = Some(Shelf::default());
+    }
+
+    /// Where the head record was read.
+    pub fn origin(&self) -> Origin<'_> {
+        Origin { topic: &self.partition.topic, partition: self.partition.number, offset: self.position() }
+    }
+
+    /// Only after [`Self::keep_copies`].
+    pub fn head_bytes(&self) -> RawRecord<'_> {
+        only_record(&self.copy)
+    }
+
+    pub fn skip_head(&mut self) {
+        self.head = None;
+    }
+
+    /// Sends the head record down the graph. If that fails, it is still the head.
+    #[inline]
     pub fn release(&mut self, index: usize, scope: &Scope, out: &mut dyn Outbox) -> Result<()> {
-        let Some((offset, time)) = self.head.take() else { return Ok(()) };
+        let Some((offset, time)) = self.head else { return Ok(()) };
         scope.reading.set(Some((index, offset)));
         self.oldest = self.oldest.min(time);
         scope.time.record.set(time);
@@ -112,34 +138,49 @@ impl Input {
             reader.release(out)?;
         }
         scope.reading.set(None);
+        self.head = None;
         Ok(())
     }
 
-    fn load(&mut self, index: usize, scope: &Scope) -> Result<Option<Box<Report>>, Fault> {
-        let Some((offset, record)) = self.feed.next()? else { return Ok(None) };
-        if self.internal && record.key.is_none() {
-            let report = Report::decode(record.value);
-            return report.map(|report| Some(Box::new(report))).map_err(|error| self.unreadable(offset, error));
-        }
-        self.traffic.count(&record);
-        scope.reading.set(Some((index, offset)));
-        let time = self.readers.iter_mut().try_fold(record.timestamp, |_, reader| reader.load(&record));
-        scope.reading.set(None);
-        match time {
-            Ok(time) if time <= self.horizon => self.head = Some((offset, time)),
-            Ok(time) => return Err(self.unreadable(offset, from_the_future(time))),
-            Err(error) => return Err(self.unreadable(offset, error)),
-        }
-        Ok(None)
+    /// Decodes the head record again, from its copy.
+    pub fn reload(&mut self) -> Result<(), Box<Setback>> {
+        let time = decode(&mut self.readers, &only_record(&self.copy), self.horizon);
+        self.set_head(self.position(), time)
     }
 
-    /// Even an unreadable record becomes the head, so that the commit stops before it.
-    #[cold]
-    fn unreadable(&mut self, offset: i64, error: Error) -> Fault {
-        self.head = Some((offset, Timestamp::MAX));
-        let origin = Origin { topic: &self.partition.topic, partition: self.partition.number, offset };
-        Fault::Unreadable(error.context(format_args!("bad record at {origin}")))
+    /// Returns a turn if what it reads needs one at once.
+    #[inline]
+    fn load(&mut self, index: usize) -> Result<Option<Turn>, Fault> {
+        let Some((offset, record)) = self.feed.next()? else { return Ok(None) };
+        if self.internal && record.key.is_none() {
+            let report = Report::decode(record.value).map_err(|error| error.context(&self.partition))?;
+            return Ok(Some(Turn::Watermark(index, Box::new(report))));
+        }
+        self.traffic.count(&record);
+        if let Some(copy) = &mut self.copy {
+            copy.clear();
+            copy.push((), &record);
+        }
+        let time = decode(&mut self.readers, &record, self.horizon);
+        Ok(self.set_head(offset, time).err().map(|setback| Turn::Bad(index, setback)))
     }
+
+    /// Even an unreadable record becomes the head, so that a commit stops before it.
+    #[inline]
+    fn set_head(&mut self, offset: i64, time: Result<Timestamp>) -> Result<(), Box<Setback>> {
+        self.head = Some((offset, *time.as_ref().unwrap_or(&Timestamp::MAX)));
+        time.map(drop).map_err(|error| Box::new(Setback { stage: Stage::Decoding, error }))
+    }
+}
+
+fn only_record(copy: &Option<Shelf<()>>) -> RawRecord<'_> {
+    copy.iter().flat_map(Shelf::iter).next().expect("a task with an undo log copies each head record").1
+}
+
+#[inline]
+fn decode(readers: &mut [Box<dyn Reader>], record: &RawRecord<'_>, horizon: Timestamp) -> Result<Timestamp> {
+    let time = catch_panic(|| readers.iter_mut().try_fold(record.timestamp, |_, reader| reader.load(record)))??;
+    if time <= horizon { Ok(time) } else { Err(from_the_future(time)) }
 }
 
 #[cold]
@@ -151,13 +192,13 @@ fn from_the_future(Timestamp(time): Timestamp) -> Error {
     .into()
 }
 
-pub(super) fn next_turn(inputs: &mut [Input], scope: &Scope, admin: &dyn Admin) -> Result<Turn, Fault> {
+pub(super) fn next_turn(inputs: &mut [Input], admin: &dyn Admin) -> Result<Turn, Fault> {
     let (mut earliest, mut all_have_heads) = (None, true);
     for (index, input) in inputs.iter_mut().enumerate() {
         if input.head.is_none()
-            && let Some(report) = input.load(index, scope)?
+            && let Some(turn) = input.load(index)?
         {
-            return Ok(Turn::Watermark(index, report));
+            return Ok(turn);
         }
         match input.head {
             Some((offset, time)) if earliest.is_none_or(|(_, _, best)| time < best) => {

@@ -10,6 +10,8 @@ mod meters;
 mod outbox;
 mod progress;
 mod replica;
+mod setback;
+mod shelf;
 mod start;
 mod watermark;
 

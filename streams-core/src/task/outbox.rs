@@ -5,7 +5,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::meters::Traffic;
-use crate::broker::{BrokerError, BrokerResult, Committed, Destination, Membership, Write};
+use super::shelf::Shelf;
+use crate::broker::{BrokerError, BrokerResult, Committed, Destination, Membership, Write, check_size};
 use crate::component::{Outbox, Target};
 use crate::error::Result;
 use crate::metrics::{Metrics, Tallies};
@@ -19,12 +20,19 @@ pub(crate) struct Transaction {
     /// By `TopicId`, so that the common case needs no hashing.
     listed: Vec<Option<Destination>>,
     named: HashMap<String, Destination>,
+    /// Chosen topics that this transaction has failed to find, so that a run of such records asks only once.
+    unknown: HashMap<String, BrokerError>,
     /// A failed look-up. Like a failed delivery, it is kept here, and nothing can commit after it.
     failure: Option<BrokerError>,
     /// Records without a key share one partition for each commit, which makes for large batches.
     keyless_turn: i32,
     /// How many records have been sent.
     pub sent: u64,
+    /// The size limit of a record, while the output of the record in hand is held back.
+    staging: Option<usize>,
+    staged: Shelf<(Destination, i32)>,
+    /// Whether a record has been refused since staging began.
+    pub refused: bool,
     tallies: Tallies,
     /// By a destination's handle.
     traffic: Vec<Option<Traffic>>,
@@ -34,7 +42,21 @@ impl Transaction {
     pub fn new(writer: Box<dyn Write>, shape: Arc<Shape>, worker: usize, metrics: &Metrics) -> Self {
         let (listed, keyless_turn) = (vec![None; shape.topics.len()], worker as i32);
         let (tallies, traffic) = (Tallies::new(metrics), Vec::new());
-        Self { writer, shape, listed, named: HashMap::new(), failure: None, keyless_turn, sent: 0, tallies, traffic }
+        Self {
+            writer,
+            shape,
+            listed,
+            named: HashMap::new(),
+            unknown: HashMap::new(),
+            failure: None,
+            keyless_turn,
+            sent: 0,
+            staging: None,
+            staged: Shelf::default(),
+            refused: false,
+            tallies,
+            traffic,
+        }
     }
 
     /// Looks each topic up again when it is next written, since it may have gained partitions.
@@ -63,6 +85,24 @@ impl Transaction {
         Ok((0..destination.partitions).try_for_each(|partition| self.writer.send(destination, partition, record))?)
     }
 
+    /// Holds output back until [`Self::unstage`].
+    pub fn stage(&mut self, record_limit: usize) {
+        (self.staging, self.refused) = (Some(record_limit), false);
+    }
+
+    /// Sends what was held back, or drops it.
+    pub fn unstage(&mut self, keep: bool) -> Result<()> {
+        self.staging = None;
+        let mut staged = std::mem::take(&mut self.staged);
+        for ((destination, partition), record) in staged.iter().filter(|_| keep) {
+            self.count(destination, &record);
+            self.writer.send(destination, partition, &record)?;
+        }
+        staged.clear();
+        self.staged = staged;
+        Ok(())
+    }
+
     pub fn poll(&mut self) -> BrokerResult<()> {
         self.failure.clone().map_or_else(|| self.writer.poll(), Err)
     }
@@ -77,6 +117,7 @@ impl Transaction {
 
     pub fn commit(&mut self) -> BrokerResult<()> {
         self.keyless_turn = (self.keyless_turn + 1) % i32::MAX;
+        self.unknown.clear();
         self.writer.commit()
     }
 
@@ -87,7 +128,9 @@ impl Transaction {
     #[inline]
     fn listed(&mut self, topic: TopicId) -> Result<Option<Destination>> {
         if self.listed[topic.0].is_none() {
-            self.listed[topic.0] = self.open(&self.shape.topic(topic).name.clone())?;
+            // Without one of its own topics the application is at fault, not the record in hand.
+            let opened = self.open(&self.shape.topic(topic).name.clone());
+            self.listed[topic.0] = opened.inspect_err(|error| self.failure = Some(error.clone()))?;
         }
         Ok(self.listed[topic.0])
     }
@@ -108,14 +151,18 @@ impl Transaction {
         if let Some(destination) = self.named.get(topic) {
             return Ok(Some(*destination));
         }
-        let destination = self.open(topic)?;
+        let opened = self.unknown.get(topic).cloned().map_or_else(|| self.open(topic), Err);
+        let destination = opened.inspect_err(|error| {
+            self.refused = true;
+            self.unknown.insert(topic.to_owned(), error.clone());
+        })?;
         self.named.extend(destination.map(|destination| (topic.to_owned(), destination)));
         Ok(destination)
     }
 
     /// `None` once the transaction has failed.
     #[cold]
-    fn open(&mut self, topic: &str) -> Result<Option<Destination>> {
+    fn open(&mut self, topic: &str) -> BrokerResult<Option<Destination>> {
         if self.failure.is_none() {
             match self.writer.open(topic) {
                 Ok(destination) => {
@@ -123,7 +170,7 @@ impl Transaction {
                     self.traffic[destination.handle].get_or_insert_with(|| Traffic::produced(&self.tallies, topic));
                     return Ok(Some(destination));
                 }
-                Err(error @ BrokerError::Fatal(_)) => return Err(error.into()),
+                Err(error @ BrokerError::Fatal(_)) => return Err(error),
                 Err(error) => self.failure = Some(error),
             }
         }
@@ -143,13 +190,17 @@ impl Outbox for Transaction {
             (Target::PlacedBy(_, key), _) | (_, Some(key)) => partition_for(key, destination.partitions),
             (_, None) => self.keyless_turn % destination.partitions,
         };
-        self.count(destination, record);
         let sent = if record.timestamp.0 < 0 {
             Err(format!("its timestamp, {}, is negative", record.timestamp.0))
+        } else if let Some(limit) = self.staging {
+            let checked = check_size(record, limit).map_err(|rejected| rejected.0);
+            checked.map(|()| self.staged.push((destination, partition), record))
         } else {
+            self.count(destination, record);
             self.writer.send(destination, partition, record).map_err(|rejected| rejected.0)
         };
         sent.map_err(|cause| {
+            self.refused = true;
             let topic = match to {
                 Target::Topic(topic) | Target::PlacedBy(topic, _) | Target::Partition(topic, _) => {
                     &self.shape.topic(topic).name

@@ -49,6 +49,9 @@ pub(crate) trait Lifecycle {
         Ok(())
     }
 
+    /// The record in hand has failed, and its store writes are being taken back: forget what it left in memory.
+    fn undo(&mut self) {}
+
     /// A commit is beginning: send on whatever is held only in memory.
     fn flush(&mut self, _out: &mut dyn Outbox) -> Result<()> {
         Ok(())

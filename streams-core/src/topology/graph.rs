@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Assembly, GlobalCopy, Node, NodeId, Reader, Shape, Shared, StoreId, TopicId, TopicRole, TopicSpec, split};
-use crate::codec::Encoding;
+use crate::codec::{Encoding, Message};
 use crate::config::{Settings, SettingsReader};
 use crate::error::Result;
 use crate::metrics::Metrics;
@@ -171,8 +171,20 @@ impl Graph {
         }
     }
 
+    fn add_dead_letters(&mut self) {
+        const SETTING: &str = "errors.dead.letter.queue.topic.name";
+        let Some(name) = self.config.text(SETTING).filter(|name| !name.is_empty()) else { return };
+        let name = name.replace("{application.id}", &self.settings.application_id);
+        if self.shape.topics.iter().any(|topic| *topic.name == *name) {
+            self.config.refuse(SETTING, "the topology uses that topic; dead letters need one of their own");
+        }
+        let bytes = <Vec<u8>>::FORMAT.encoding;
+        self.shape.dead_letters = Some(self.add_topic(&name, TopicRole::Output { field: SETTING }, bytes, bytes));
+    }
+
     pub fn finish(mut self) -> Result<Blueprint> {
         self.carry_watermarks();
+        self.add_dead_letters();
         if self.readers.is_empty() {
             self.refuse("the topology reads no topic; call `stream` on an `Input` in `build`".into());
         }

@@ -24,6 +24,8 @@ pub(crate) struct Shape {
     pub nodes: Vec<Node>,
     pub subtopologies: Vec<Subtopology>,
     pub timing: Timing,
+    /// Where bad records go. It is among the sinks of every sub-topology.
+    pub dead_letters: Option<TopicId>,
     /// In groups that are taken or bypassed together.
     pub detours: Vec<Vec<Detour>>,
     /// The nodes that read a topic as a table, or whose table a stream looks rows up in.

@@ -35,6 +35,7 @@ pub(super) fn subtopologies(shape: &Shape) -> Vec<Subtopology> {
             let readers = part.nodes.iter().filter(|node| shape.nodes[node.0].reads.is_some_and(is_read));
             readers.map(|node| precedence[node.0]).min()
         });
+        part.sinks.extend(shape.dead_letters);
         part.sinks.sort();
         part.sinks.dedup();
         part.stores.sort();

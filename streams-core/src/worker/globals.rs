@@ -72,6 +72,7 @@ impl Globals {
                     (*follower, more) = (start(follower.topic), true);
                 }
                 Err(Failure::Broker(error)) => return Err(error.into()),
+                Err(Failure::Record(error)) if error.is_transient() => return Err(Fault::Fatal(error)),
                 Err(Failure::Record(error)) => return Err(Fault::Unreadable(error)),
             }
         }

@@ -55,6 +55,8 @@ pub(crate) struct Worker {
     backoff: Duration,
     /// The unreadable record that it stops for, once the work before it is committed.
     stopping_for: Option<Error>,
+    /// From then on tasks keep an undo log, or a flaky service could abort every transaction.
+    has_met_outage: bool,
     ended: bool,
 }
 
@@ -77,6 +79,7 @@ impl Worker {
             resume_at: Duration::ZERO,
             backoff: FIRST_BACKOFF,
             stopping_for: None,
+            has_met_outage: false,
             ended: false,
         }
     }
@@ -98,6 +101,11 @@ impl Worker {
         self.tasks.values_mut().for_each(Task::end_input);
     }
 
+    /// When work that an outage has put off will next be tried.
+    pub fn retry_at(&self, now: Now) -> Option<Duration> {
+        self.tasks.values().filter_map(Task::retry_at).chain(Some(self.resume_at).filter(|at| *at > now.uptime)).min()
+    }
+
     /// Does a bounded slice of work.
     pub fn step(&mut self, now: Now) -> Wake {
         if self.ended {
@@ -110,6 +118,10 @@ impl Worker {
             Ok(wake) => return wake,
             Err(Fault::Recover(reason)) => self.recover(&reason, now),
             Err(Fault::Unreadable(error)) => self.stopping_for = Some(error),
+            Err(Fault::Fatal(error)) if error.is_transient() => {
+                self.has_met_outage = true;
+                self.recover(&error.to_string(), now);
+            }
             Err(Fault::Fatal(error)) => self.end(Err(error)),
         }
         Wake::Now

@@ -185,6 +185,9 @@ impl Worker {
             self.clients.inputs(&assignment.layout)?,
             now,
         )?;
+        if self.has_met_outage || self.services.blueprint.shape.dead_letters.is_some() {
+            task.keep_undo_log();
+        }
         task.start(self.clients.transaction()?)?;
         debug!(worker = self.index, task = %id, "running");
         self.tasks.insert(id, task);

@@ -1,6 +1,7 @@
 //! Topologies under the test driver.
 
 mod aggregates;
+mod dead_letters;
 mod fields;
 mod macros;
 mod stateless;

@@ -55,3 +55,23 @@ fn bad_json_names_its_topic_partition_and_offset_and_is_not_passed() {
     assert_eq!(scenario.committed("in"), 2);
     assert!(scenario.reader("out").all().iter().map(|result| result.text()).eq(values[..2].iter().copied()));
 }
+
+#[test]
+fn bad_json_is_dead_lettered_unless_that_write_fails() {
+    let scenario = Scenario::shared();
+    scenario.create(&["in", "out", "dead"], 1);
+    scenario.create_with("tiny", 1, &[("max.message.bytes", "200")]);
+    let values = [r#"{"celsius":1}"#, r#"{"celsius":"#, r#"{"celsius":3}"#];
+    scenario.produce("in", values.map(|value| Sent::new("k", value)));
+    let app =
+        |letters| scenario.app("typed", "disk").set("errors.dead.letter.queue.topic.name", scenario.topic(letters));
+
+    app("absent").start().assert_fails_with(&[&scenario.topic("absent"), "errors.dead.letter.queue.topic.name"]);
+    app("tiny").start().assert_fails_with(&[&scenario.topic("tiny")]);
+    assert!(scenario.committed("in") <= 1);
+
+    let process = app("dead").start();
+    assert!(scenario.reader("out").at_least(2).iter().map(|result| result.text()).eq([values[0], values[2]]));
+    process.stop();
+    assert!(scenario.reader("dead").all().iter().map(|letter| letter.text()).eq([values[1]]));
+}

@@ -100,6 +100,10 @@ impl<P: Processor> Lifecycle for Running<P> {
         Ok(())
     }
 
+    fn undo(&mut self) {
+        self.cx.undo();
+    }
+
     fn wake(&mut self, clock: Clock, out: &mut dyn Outbox) -> Result<()> {
         self.call(out, |running| running.cx.run_schedules(clock, &mut running.processor))
     }

@@ -2,6 +2,7 @@
 
 mod at_least_once;
 pub(super) mod balances;
+mod dead_letters;
 pub(super) mod regrouping;
 mod ticks;
 mod transfers;

@@ -16,6 +16,9 @@ pub(in crate::store) trait Untyped {
 
     fn is_blank(&self) -> bool;
 
+    /// Takes back the changes of the attempt in hand.
+    fn undo(&mut self);
+
     /// The entries in memory, and their bytes.
     fn usage(&self) -> (usize, usize);
 
@@ -64,6 +67,10 @@ impl<V> Untyped for Cache<V> {
         self.reindex(bucket);
         self.settle(bucket, weight);
         Ok(())
+    }
+
+    fn undo(&mut self) {
+        self.undo_attempt();
     }
 
     fn is_blank(&self) -> bool {

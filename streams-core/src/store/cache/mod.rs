@@ -6,6 +6,7 @@
 mod commit;
 mod expire;
 mod seek;
+mod undo;
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub(super) use self::commit::Untyped;
 use self::expire::Expiry;
+use self::undo::UndoLog;
 use super::archive::Archive;
 use super::budget::Account;
 use super::bytes::Bytes;
@@ -45,6 +47,7 @@ pub(super) struct Cache<V> {
     index: Option<BTreeSet<Bytes>>,
     expiry: Expiry,
     time: Rc<TaskTime>,
+    undo: Option<UndoLog<V>>,
     /// The bytes read from disk since the last eviction.
     loaded: usize,
     /// Why the cache can no longer be trusted. Commits fail too, in case user code ignored the first error.
@@ -155,6 +158,7 @@ impl<V> Cache<V> {
             index: None,
             expiry: Expiry::new(earliest_expiry),
             time: Rc::default(),
+            undo: None,
             loaded: 0,
             failure: None,
             buffer: Vec::new(),
@@ -205,8 +209,11 @@ impl<V> Cache<V> {
         let hash = self.entries.hash(key);
         let (bucket, unread) = match self.entries.reuse(hash, key) {
             Some(bucket) => (bucket, false),
-            None => self.admit(hash, key, access)?,
+            None => self.admit(hash, key, if self.may_be_undone() { Access::Read } else { access })?,
         };
+        if self.may_be_undone() {
+            self.remember(bucket);
+        }
         self.entries.mark_changed(bucket, unread);
         self.entries.set_headers(bucket, headers);
         Ok(self.apply(bucket, change))
@@ -214,6 +221,9 @@ impl<V> Cache<V> {
 
     /// Deletes the entry in a bucket, and gives what it held.
     pub fn take(&mut self, bucket: usize) -> Row<V> {
+        if self.may_be_undone() {
+            self.remember(bucket);
+        }
         self.entries.mark_changed(bucket, false);
         self.entries.set_headers(bucket, Headers::default());
         let timestamp = self.time.record.get();

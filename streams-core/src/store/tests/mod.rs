@@ -43,7 +43,8 @@ struct World {
 
 impl World {
     fn on(disk: Disk) -> Self {
-        let time = Rc::new(TaskTime { record: Timestamp(0).into(), stream: Timestamp(0).into() });
+        let time =
+            Rc::new(TaskTime { record: Timestamp(0).into(), stream: Timestamp(0).into(), ..TaskTime::default() });
         let info = ChangelogInfo { topic_id: 1, tombstone_retention: RETENTION };
         let now = Now { wall: Timestamp(1_700_000_000_000), uptime: Duration::ZERO };
         Self { disk: Arc::new(disk), spec: spec(), partition: 0, info, changelog: Vec::new(), now, time }
