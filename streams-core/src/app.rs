@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use crate::broker::Kafka;
-use crate::config::{Config, SettingsReader};
+use crate::config::{Config, SettingsReader, TokenSource};
 use crate::dsl::GraphRef;
 use crate::dsl::wiring::{Declaration, Fields};
 use crate::error::{Result, StreamsError};
@@ -23,7 +23,13 @@ pub trait Topology: Declaration {
     /// It takes `self` by value, so that `move` closures can take single settings.
     fn build(self) -> Result<()>;
 
-    /// The whole program: the `run`, `local` and `describe` commands, with settings, logs and signals.
+    /// Where tokens come from when `sasl.mechanism` is `OAUTHBEARER`, in place of what the settings say.
+    /// It is asked once, after the fields are filled, so it can use the application's own settings.
+    fn token_source(&self) -> Option<TokenSource> {
+        None
+    }
+
+    /// The whole program: `run`, `local` and the other commands, with settings, logs and signals.
     fn main() -> ExitCode {
         Self::main_from(std::env::args_os())
     }
@@ -43,6 +49,9 @@ pub(crate) fn build<A: Topology>(config: Config, adjust: impl FnOnce(&mut A)) ->
         Err(error) => return Err(graph.edit().config.check().err().unwrap_or(error)),
     };
     adjust(&mut application);
+    if let Some(source) = application.token_source() {
+        Arc::make_mut(&mut graph.edit().settings).clients.tokens = Some(source);
+    }
     application.build()?;
     Ok(Arc::new(graph.take().finish()?))
 }

@@ -4,6 +4,7 @@
 //! and [`macro@message`], connect them with [`Stream`]'s operators, and run the result as an ordinary binary.
 //! [`TestDriver`] runs it without a broker. Most programs need only `use streams_core::prelude::*`.
 
+mod admin;
 mod app;
 mod broker;
 mod cli;
@@ -32,7 +33,7 @@ pub use streams_macros::*;
 
 pub use crate::app::{Streams, Topology};
 pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};
-pub use crate::config::Config;
+pub use crate::config::{Config, Token, TokenSource};
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
 pub use crate::dsl::{
     Component, Either, EventTime, GlobalTable, Grouped, GroupedTable, Input, Materialized, Stream, Supplier, Table,

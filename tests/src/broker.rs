@@ -21,6 +21,11 @@ impl PrivateBroker {
         Self { address: run(kafka_script().args(["start", "free"]).env("BROKER_PROPERTIES", properties)) }
     }
 
+    /// Starts a broker, with these of the variables that the script knows.
+    pub fn start_with(variables: &[(&str, String)]) -> Self {
+        Self { address: run(kafka_script().args(["start", "free"]).envs(variables.iter().cloned())) }
+    }
+
     /// Freezes or thaws it, for example.
     pub fn signal(&self, signal: Signal) {
         signal.send(run(kafka_script().args(["pid", self.port()])).parse().unwrap());

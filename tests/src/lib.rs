@@ -6,6 +6,7 @@ mod broker;
 mod process;
 mod reader;
 mod scenario;
+mod token;
 
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ pub use crate::broker::{PrivateBroker, kafka_script};
 pub use crate::process::{Launch, Process, Signal};
 pub use crate::reader::{Reader, Received};
 pub use crate::scenario::{OpenTransaction, Scenario, Sent};
+pub use crate::token::unsigned_token;
 
 /// How long any one condition may take, on a loaded machine.
 pub const PATIENCE: Duration = Duration::from_secs(90);

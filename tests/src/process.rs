@@ -35,6 +35,7 @@ impl Signal {
 pub struct Launch {
     program: PathBuf,
     arguments: Vec<String>,
+    variables: Vec<(String, String)>,
 }
 
 impl Launch {
@@ -43,7 +44,11 @@ impl Launch {
         let test = std::env::current_exe().unwrap();
         let program = test.parent().and_then(Path::parent).unwrap().join(program);
         assert!(program.exists(), "{} is not built; test with `--workspace`, as tools/test does", program.display());
-        Self { program, arguments: arguments.iter().map(|&argument| argument.to_owned()).collect() }
+        Self {
+            program,
+            arguments: arguments.iter().map(|&argument| argument.to_owned()).collect(),
+            variables: Vec::new(),
+        }
     }
 
     /// Adds a setting, which overrides any earlier one.
@@ -53,11 +58,35 @@ impl Launch {
         self
     }
 
+    /// The same, with more arguments, such as a command.
+    #[must_use]
+    pub fn with(&self, arguments: &[&str]) -> Self {
+        let mut launch = self.clone();
+        launch.arguments.extend(arguments.iter().map(|&argument| argument.to_owned()));
+        launch
+    }
+
+    /// Sets an environment variable.
+    #[must_use]
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Runs it to its end, checks that it succeeded, and returns all that it printed.
+    #[track_caller]
+    pub fn output(&self) -> String {
+        let mut process = self.start();
+        assert_eq!(process.exit_code(), Some(0));
+        process.log()
+    }
+
     /// Starts the process, without waiting for anything.
     pub fn start(&self) -> Process {
         let log = NamedTempFile::new().unwrap();
         let output = || log.as_file().try_clone().unwrap();
         let mut command = Command::new(&self.program);
+        command.envs(self.variables.iter().cloned());
         command.args(&self.arguments).stdin(Stdio::null()).stdout(output()).stderr(output());
         Process { child: command.spawn().unwrap(), log }
     }

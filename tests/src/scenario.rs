@@ -195,6 +195,11 @@ impl Scenario {
         self.configure(Launch::new("apps", &[name]), disk)
     }
 
+    /// One of the applications in `src/bin/apps`, with no setting but its id.
+    pub fn bare_app(&self, name: &str) -> Launch {
+        Launch::new("apps", &[name]).set("application.id", &self.id)
+    }
+
     /// An example's binary.
     pub fn example(&self, binary: &str, disk: &str) -> Launch {
         self.configure(Launch::new(binary, &[]), disk)

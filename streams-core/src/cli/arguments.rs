@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::admin::ResetArguments;
 use crate::config::Config;
 use crate::error::Result;
 
@@ -54,6 +55,26 @@ pub(super) enum Command {
         #[command(flatten)]
         settings: SettingArguments,
     },
+    /// Lists the topics and ACLs that the application needs, without connecting
+    Topics {
+        /// Creates the internal topics instead
+        #[arg(long)]
+        create: bool,
+        #[command(flatten)]
+        settings: SettingArguments,
+    },
+    /// Checks the settings, the connection and the topics, and changes nothing
+    Check {
+        #[command(flatten)]
+        settings: SettingArguments,
+    },
+    /// Previews, or with --execute performs, the loss of all state and a replay of the input
+    Reset {
+        #[command(flatten)]
+        reset: ResetArguments,
+        #[command(flatten)]
+        settings: SettingArguments,
+    },
 }
 
 #[derive(Args)]
@@ -79,8 +100,12 @@ impl Arguments {
     /// The command, and the settings from every source.
     pub fn resolve(self) -> Result<(Command, Config)> {
         let command = self.command.unwrap_or(Command::Run { settings: SettingArguments::default() });
-        let (Command::Run { settings } | Command::Local { settings, .. } | Command::Describe { settings, .. }) =
-            &command;
+        let (Command::Run { settings }
+        | Command::Local { settings, .. }
+        | Command::Describe { settings, .. }
+        | Command::Topics { settings, .. }
+        | Command::Check { settings }
+        | Command::Reset { settings, .. }) = &command;
         let mut files = self.settings.config.iter().chain(&settings.config);
         let mut config = files.try_fold(Config::default(), Config::with_file)?.with_environment();
         for pair in self.settings.set.iter().chain(&settings.set) {

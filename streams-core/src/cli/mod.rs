@@ -1,5 +1,6 @@
 //! The command line that every application has.
 
+mod admin;
 mod arguments;
 mod inputs;
 mod interrupt;
@@ -58,6 +59,18 @@ fn execute(arguments: Arguments, build: Build) -> Result<()> {
         Command::Describe { format, .. } => {
             log_to_stderr("warn");
             describe(&*build(config)?, format)
+        }
+        Command::Topics { create, .. } => {
+            log_to_stderr("warn");
+            admin::topics(&*build(config)?, create)
+        }
+        Command::Check { .. } => {
+            log_to_stderr("warn,streams_core::config=info");
+            admin::check(&*build(config)?)
+        }
+        Command::Reset { reset, .. } => {
+            log_to_stderr("warn");
+            admin::reset(&*build(config)?, &reset)
         }
     }
 }

@@ -8,14 +8,14 @@ use crate::error::Result;
 use crate::topology::{Shape, Subtopology, TopicId, TopicRole};
 
 /// What the cluster has, of the topics asked about.
-pub(super) type Existing<'a> = BTreeMap<&'a str, TopicInfo>;
+pub(crate) type Existing<'a> = BTreeMap<&'a str, TopicInfo>;
 
-pub(super) fn existing<'a>(names: &[&'a str], found: Vec<Option<TopicInfo>>) -> Existing<'a> {
+pub(crate) fn existing<'a>(names: &[&'a str], found: Vec<Option<TopicInfo>>) -> Existing<'a> {
     names.iter().zip(found).filter_map(|(&name, info)| Some((name, info?))).collect()
 }
 
 /// The topics that some node reads or writes.
-pub(super) fn used(shape: &Shape) -> Vec<TopicId> {
+pub(crate) fn used(shape: &Shape) -> Vec<TopicId> {
     let by_nodes = shape.nodes.iter().flat_map(|node| node.reads.iter().chain(&node.writes));
     let by_tasks = shape.subtopologies.iter().flat_map(|part| part.sources.iter().chain(&part.sinks));
     let globals = shape.global_reads.iter().map(|(_, topic)| topic);
@@ -26,7 +26,7 @@ pub(super) fn used(shape: &Shape) -> Vec<TopicId> {
 }
 
 /// The names of the used topics and of the changelogs, each once.
-pub(super) fn names(shape: &Shape) -> Vec<&str> {
+pub(crate) fn names(shape: &Shape) -> Vec<&str> {
     let topics = used(shape).into_iter().map(|id| &*shape.topic(id).name);
     let mut names: Vec<_> = topics.chain(shape.stores.iter().filter_map(|store| store.changelog.as_deref())).collect();
     names.sort_unstable();
@@ -40,7 +40,7 @@ pub(super) fn width(part: &Subtopology, partitions: &[i32]) -> i32 {
 }
 
 /// Every topic's partition count, by `TopicId`, those of repartition topics still to be created included.
-pub(super) fn partition_counts(shape: &Shape, existing: &Existing) -> Result<Vec<i32>> {
+pub(crate) fn partition_counts(shape: &Shape, existing: &Existing) -> Result<Vec<i32>> {
     let mut counts = vec![0; shape.topics.len()];
     let mut missing = Vec::new();
     for id in used(shape) {
@@ -146,7 +146,7 @@ pub(super) fn refresh(shape: &Shape, layout: &Layout, existing: &Existing) -> Re
 pub(super) fn remapped(store: &str, before: i32, source: &str, now: i32) -> String {
     format!(
         "store `{store}` is divided into {before} partitions, but its input `{source}` now has {now}, so keys would \
-         no longer meet their state. Copy the input to a topic with {before} partitions, or process it afresh under \
-         a new `application.id`"
+         no longer meet their state. Copy the input to a topic with {before} partitions, or process it afresh with \
+         the `reset` command"
     )
 }

@@ -38,6 +38,10 @@ impl Ledger {
         Ok(Self { partition, entries })
     }
 
+    pub fn changelogs(&self) -> Vec<String> {
+        self.entries.keys().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    }
+
     /// Fails if the store has had a changelog, and `found` is not that one as it was.
     pub fn check(&self, store: &str, changelog: &str, found: Option<&TopicInfo>) -> Result<()> {
         let Some(entry) = self.entries.get(changelog.as_bytes()) else { return Ok(()) };
@@ -49,7 +53,7 @@ impl Ledger {
         };
         Err(format!(
             "changelog `{changelog}` {fate}, so store `{store}` no longer matches the input already processed. \
-             Process the input afresh under a new `application.id`; or, to carry on with the changelog as it now is, \
+             Process the input afresh with the `reset` command; or, to carry on with the changelog as it now is, \
              stop every instance and delete topic `{}`",
             self.partition.topic
         )

@@ -14,7 +14,7 @@ const ATTEMPTS: u32 = 1500;
 const COST_OF_REFUSAL: u32 = 50;
 
 /// Repeats `attempt` until it has an answer.
-pub(super) fn until<T>(goal: &str, mut attempt: impl FnMut() -> BrokerResult<Option<T>>) -> Result<T> {
+pub(crate) fn until<T>(goal: &str, mut attempt: impl FnMut() -> BrokerResult<Option<T>>) -> Result<T> {
     let mut spent = 0;
     loop {
         let (cost, reason) = match attempt() {

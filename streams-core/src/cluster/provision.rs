@@ -8,7 +8,7 @@ use super::{Layout, patience, topics};
 use crate::broker::{Admin, Broker, NewTopic};
 use crate::config::Settings;
 use crate::error::Result;
-use crate::store::ChangelogInfo;
+use crate::store::{ChangelogInfo, StoreSpec};
 use crate::topology::{Shape, TopicRole};
 
 /// Adds the repartitions that the cluster's partition counts call for.
@@ -25,22 +25,10 @@ pub(crate) fn fit(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Re
 /// Checks the user's topics, and creates the runtime's own. It may wait for the broker.
 pub(crate) fn provision(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Result<Layout> {
     let admin = broker.admin();
-    let own = [topics::control(settings), topics::ledger(settings)];
-    let mut names = layout::names(shape);
-    names.extend(own.iter().map(|topic| &*topic.name));
-
-    // Asked only once, so that a wrong address is reported promptly, and a mistake creates nothing.
-    let existing = layout::existing(&names, admin.describe(&names)?);
-    layout::partition_counts(shape, &existing)?;
-    create(admin, &own, &existing)?;
-
-    // A changelog is created before it is recorded, so one that is recorded must be there when we look next.
-    let logged = || shape.stores.iter().filter_map(|store| Some((store, store.changelog.as_ref()?)));
-    let ledger = logged().next().map(|_| Ledger::read(broker, settings)).transpose()?;
-    let mut existing = describe(admin, &names, &[])?;
-    if let Some(ledger) = &ledger {
-        logged().try_for_each(|(store, name)| ledger.check(&store.name, name, existing.get(&**name)))?;
-    }
+    let own = own_topics(settings);
+    let names = all_names(shape, &own);
+    create(admin, &own, &first_look(admin, shape, &names)?)?;
+    let (ledger, mut existing) = check_changelogs(broker, shape, settings, &names)?;
 
     let wanted = internal_topics(shape, settings, &existing)?;
     if create(admin, &wanted, &existing)? {
@@ -49,12 +37,66 @@ pub(crate) fn provision(broker: &dyn Broker, shape: &Shape, settings: &Settings)
         internal_topics(shape, settings, &existing)?;
     }
     if let Some(ledger) = &ledger {
-        ledger.record(broker, &logged().map(|(_, name)| (name, &existing[&**name])).collect::<Vec<_>>())?;
+        ledger.record(broker, &logged(shape).map(|(_, name)| (name, &existing[&**name])).collect::<Vec<_>>())?;
     }
     Ok(Layout {
         partitions: layout::partition_counts(shape, &existing)?,
         changelogs: changelogs(admin, shape, &existing)?,
     })
+}
+
+/// Fails as [`provision`] would, but changes nothing. Returns the topics that it would create.
+pub(crate) fn missing_topics(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Result<Vec<NewTopic>> {
+    let own = own_topics(settings);
+    let names = all_names(shape, &own);
+    let mut existing = first_look(broker.admin(), shape, &names)?;
+    if existing.contains_key(&*topics::ledger(settings).name) {
+        (_, existing) = check_changelogs(broker, shape, settings, &names)?;
+    }
+    let wanted = internal_topics(shape, settings, &existing)?.into_iter().chain(own.clone());
+    Ok(wanted.filter(|topic| !existing.contains_key(&*topic.name)).collect())
+}
+
+/// Every changelog in the record of stores, whichever version of the topology made it.
+pub(crate) fn recorded_changelogs(broker: &dyn Broker, settings: &Settings) -> Result<Vec<String>> {
+    if describe(broker.admin(), &[&topics::ledger(settings).name], &[])?.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(Ledger::read(broker, settings)?.changelogs())
+}
+
+fn own_topics(settings: &Settings) -> [NewTopic; 2] {
+    [topics::control(settings), topics::ledger(settings)]
+}
+
+fn all_names<'a>(shape: &'a Shape, own: &'a [NewTopic]) -> Vec<&'a str> {
+    layout::names(shape).into_iter().chain(own.iter().map(|topic| &*topic.name)).collect()
+}
+
+/// Asks only once, so that a wrong address is reported promptly, and a mistake creates nothing.
+fn first_look<'a>(admin: &dyn Admin, shape: &Shape, names: &[&'a str]) -> Result<Existing<'a>> {
+    let existing = layout::existing(names, admin.describe(names)?);
+    layout::partition_counts(shape, &existing)?;
+    Ok(existing)
+}
+
+fn logged(shape: &Shape) -> impl Iterator<Item = (&StoreSpec, &Arc<str>)> {
+    shape.stores.iter().filter_map(|store| Some((store, store.changelog.as_ref()?)))
+}
+
+/// A changelog is created before it is recorded, so one that is recorded must be there when we look next.
+fn check_changelogs<'a>(
+    broker: &dyn Broker,
+    shape: &Shape,
+    settings: &Settings,
+    names: &[&'a str],
+) -> Result<(Option<Ledger>, Existing<'a>)> {
+    let ledger = logged(shape).next().map(|_| Ledger::read(broker, settings)).transpose()?;
+    let existing = describe(broker.admin(), names, &[])?;
+    if let Some(ledger) = &ledger {
+        logged(shape).try_for_each(|(store, name)| ledger.check(&store.name, name, existing.get(&**name)))?;
+    }
+    Ok((ledger, existing))
 }
 
 /// The repartition topics and changelogs that the topology needs. Fails if an existing one does not fit.

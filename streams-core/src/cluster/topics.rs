@@ -10,25 +10,25 @@ const EVENT_TIME: [(&str, &str); 2] =
     [("message.timestamp.type", "CreateTime"), ("message.timestamp.after.max.ms", "9223372036854775807")];
 
 /// Holds reports and plans.
-pub(super) fn control(settings: &Settings) -> NewTopic {
+pub(crate) fn control(settings: &Settings) -> NewTopic {
     let name = format!("{}-group-control", settings.application_id);
     topic(settings, name.into(), 1, &[&[("cleanup.policy", "delete"), ("retention.ms", "86400000")]])
 }
 
 /// Holds the record of stores.
-pub(super) fn ledger(settings: &Settings) -> NewTopic {
+pub(crate) fn ledger(settings: &Settings) -> NewTopic {
     let name = format!("{}-stores-control", settings.application_id);
     topic(settings, name.into(), 1, &[&[("cleanup.policy", "compact")]])
 }
 
 /// Purged once read and never by age, which would lose records with old timestamps.
-pub(super) fn repartition(settings: &Settings, name: &Arc<str>, partitions: i32) -> NewTopic {
+pub(crate) fn repartition(settings: &Settings, name: &Arc<str>, partitions: i32) -> NewTopic {
     let own = [("cleanup.policy", "delete"), ("retention.ms", "-1"), ("segment.bytes", "67108864")];
     topic(settings, name.clone(), partitions, &[&own, &EVENT_TIME])
 }
 
 /// Its segments are small because a restore reads the newest one uncompacted.
-pub(super) fn changelog(settings: &Settings, name: &Arc<str>, partitions: i32) -> NewTopic {
+pub(crate) fn changelog(settings: &Settings, name: &Arc<str>, partitions: i32) -> NewTopic {
     let own = [("cleanup.policy", "compact"), ("segment.bytes", "134217728")];
     topic(settings, name.clone(), partitions, &[&own, &EVENT_TIME])
 }

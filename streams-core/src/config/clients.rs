@@ -83,7 +83,7 @@ const COMMON: &[Row] = &[
     ("sasl.oauthbearer.extensions", None, Text),
     ("sasl.oauthbearer.method", None, OneOf(&["default", "oidc"])),
     ("sasl.oauthbearer.scope", None, Text),
-    ("sasl.oauthbearer.token.endpoint.url", None, Text),
+    ("enable.sasl.oauthbearer.unsecure.jwt", None, Flag),
     ("enable.ssl.certificate.verification", None, Flag),
     ("ssl.ca.location", None, Text),
     ("ssl.ca.pem", None, Text),
@@ -130,7 +130,8 @@ pub(super) fn read(reader: &mut SettingsReader, settings: &Settings) -> ClientPr
     if settings.guarantee == Guarantee::ExactlyOnce {
         fit_in_transaction(&mut producer, settings.transaction_timeout.as_millis());
     }
-    ClientProperties { consumer: translate(reader, Consumer, CONSUMER), producer, admin: translate(reader, Admin, &[]) }
+    let (consumer, admin) = (translate(reader, Consumer, CONSUMER), translate(reader, Admin, &[]));
+    ClientProperties { consumer, producer, admin, tokens: security::token_file(reader) }
 }
 
 /// Every name that one client takes, without its prefix.

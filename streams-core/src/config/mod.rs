@@ -1,6 +1,7 @@
 //! Configuration: text from files, the environment and the command line, and its checked form.
 
 mod clients;
+mod jaas;
 mod java;
 mod reader;
 mod runtime;
@@ -9,9 +10,11 @@ mod settings;
 mod sources;
 #[cfg(test)]
 mod tests;
+mod token;
 mod value;
 
 pub(crate) use self::reader::SettingsReader;
 pub(crate) use self::settings::{ClientProperties, Guarantee, OffsetReset, Settings, StaticShard};
 pub use self::sources::Config;
+pub use self::token::{Token, TokenSource};
 pub(crate) use self::value::parse;

@@ -1,11 +1,9 @@
 //! Java's logins and key stores, in librdkafka's terms.
 
-use super::SettingsReader;
 use super::clients::{Client, Properties};
+use super::{SettingsReader, TokenSource, jaas};
 
-const JAAS_ADVICE: &str = "expected a PLAIN or SCRAM login, such as `org.apache.kafka.common.security.plain.\
-    PlainLoginModule required username=\"...\" password=\"...\";`. For others, use librdkafka's \
-    `sasl.oauthbearer.*` or `sasl.kerberos.*` settings";
+const TOKEN_URL: &str = "sasl.oauthbearer.token.endpoint.url";
 const TRUSTSTORE_ADVICE: &str = "only PEM certificates can be read. Export them with `keytool -list -rfc -keystore \
     FILE > ca.pem`, and set `ssl.ca.location=ca.pem` instead";
 const KEYSTORE_ADVICE: &str = "a JKS key store cannot be read. Convert it with `keytool -importkeystore -srckeystore \
@@ -24,13 +22,20 @@ pub(super) fn translate(reader: &mut SettingsReader, client: Client) -> Properti
         Some(Setting { text: reader.text(&key)?, key })
     };
 
-    if let Some(jaas) = get(reader, "sasl.jaas.config") {
-        match login(&jaas.text) {
-            Some((username, password)) => {
-                put("sasl.username", &username);
-                put("sasl.password", &password);
+    if let Some(login) = get(reader, "sasl.jaas.config") {
+        match jaas::translate(&login.text) {
+            Some(translated) => translated.iter().for_each(|(name, text)| put(name, text)),
+            None => reader.refuse(&login.key, jaas::ADVICE),
+        }
+    }
+    if let Some(Setting { key, text }) = get(reader, TOKEN_URL) {
+        match text.split_once(':') {
+            Some(("http" | "https", _)) => {
+                put("sasl.oauthbearer.method", "oidc");
+                put(TOKEN_URL, &text);
             }
-            None => reader.refuse(&jaas.key, JAAS_ADVICE),
+            Some(("file", _)) if key == TOKEN_URL => {}
+            _ => reader.refuse(&key, "expected an `https:` URL, or one `file:` URL for all clients"),
         }
     }
     if let Some(Setting { key, text }) = get(reader, "ssl.endpoint.identification.algorithm") {
@@ -70,6 +75,13 @@ pub(super) fn translate(reader: &mut SettingsReader, client: Client) -> Properti
     properties
 }
 
+/// As in Java, a `file:` URL names a file that holds the token itself.
+pub(super) fn token_file(reader: &mut SettingsReader) -> Option<TokenSource> {
+    let url = reader.text(TOKEN_URL)?;
+    let path = url.strip_prefix("file://").or(url.strip_prefix("file:"))?;
+    Some(TokenSource::file(path.into()))
+}
+
 /// The declared type, else the file's extension, in lower case.
 fn store_type(declared: Option<Setting>, path: &str) -> String {
     declared.as_ref().map(|setting| setting.text.as_str()).or(path.rsplit('.').next()).unwrap_or("").to_lowercase()
@@ -87,43 +99,4 @@ fn with_line_breaks(pem: &str) -> String {
         }
     }
     lines.concat()
-}
-
-/// The username and password of `Module required username="..." password="...";`.
-fn login(jaas: &str) -> Option<(String, String)> {
-    let (module, rest) = jaas.split_once(char::is_whitespace)?;
-    let (_flag, mut rest) = rest.trim_start().split_once(char::is_whitespace)?;
-    if !module.ends_with("PlainLoginModule") && !module.ends_with("ScramLoginModule") {
-        return None;
-    }
-    let (mut username, mut password) = (None, None);
-    while !matches!(rest.trim(), "" | ";") {
-        let (option, after) = rest.split_once('=')?;
-        let (value, after) = option_value(after.trim_start())?;
-        match option.trim() {
-            "username" => username = Some(value),
-            "password" => password = Some(value),
-            "serviceName" => {}
-            _ => return None,
-        }
-        rest = after;
-    }
-    username.zip(password)
-}
-
-/// A value, quoted or bare, and the text after it.
-fn option_value(text: &str) -> Option<(String, &str)> {
-    let Some(quote) = text.chars().next().filter(|first| matches!(first, '"' | '\'')) else {
-        let (value, rest) = text.split_at(text.find([' ', '\t', '\n', ';']).unwrap_or(text.len()));
-        return Some((value.to_owned(), rest));
-    };
-    let mut value = String::new();
-    let mut letters = text[1..].chars();
-    loop {
-        match letters.next()? {
-            '\\' => value.push(letters.next()?),
-            letter if letter == quote => return Some((value, letters.as_str())),
-            letter => value.push(letter),
-        }
-    }
 }

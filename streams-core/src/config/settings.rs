@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::TokenSource;
 use crate::time::{Timestamp, millis, secs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -43,6 +44,7 @@ pub(crate) struct ClientProperties {
     pub consumer: BTreeMap<String, String>,
     pub producer: BTreeMap<String, String>,
     pub admin: BTreeMap<String, String>,
+    pub tokens: Option<TokenSource>,
 }
 
 #[derive(Clone)]

@@ -111,8 +111,30 @@ basic.auth.user.info=key:secret
 }
 
 #[test]
+fn javas_oauth_settings_are_translated() -> Result<()> {
+    let jaas = r#"org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required clientId="me"
+        clientSecret="hunter2" scope="kafka" extension_logicalCluster="lkc" extension_identityPoolId="pool";"#;
+    let oauth = config(&[("sasl.jaas.config", jaas), ("sasl.login.refresh.window.factor", "0.8")]);
+    let clients = read(oauth.clone().set("sasl.oauthbearer.token.endpoint.url", "https://login.example"))?.clients;
+    for (name, value) in [
+        ("method", "oidc"),
+        ("client.id", "me"),
+        ("client.secret", "hunter2"),
+        ("scope", "kafka"),
+        ("extensions", "logicalCluster=lkc,identityPoolId=pool"),
+    ] {
+        assert_eq!(clients.producer[&format!("sasl.oauthbearer.{name}")], value);
+    }
+    assert!(clients.tokens.is_none());
+    assert!(read(oauth.set("sasl.oauthbearer.token.endpoint.url", "file:///token"))?.clients.tokens.is_some());
+    let iam = config(&[("sasl.jaas.config", "software.amazon.msk.auth.iam.IAMLoginModule required;")]);
+    assert!(complaint(iam).contains("`Topology::token_source`"));
+    Ok(())
+}
+
+#[test]
 fn client_settings_are_translated_and_the_most_specific_wins() -> Result<()> {
-    let ClientProperties { consumer, producer, admin } = read(config(&[
+    let ClientProperties { consumer, producer, admin, .. } = read(config(&[
         ("main.consumer.fetch.max.wait.ms", "1"),
         ("consumer.fetch.max.wait.ms", "2"),
         ("producer.buffer.memory", "33554432"),

@@ -349,7 +349,7 @@ fn refuse_state_without_offsets(
             return Err(Fault::Fatal(Error::from(format!(
                 "the store `{}` has state, but {} has no committed offset: the group's offsets were deleted or have \
                  expired. Set them with Kafka's `kafka-consumer-groups --reset-offsets` to keep the state, or start \
-                 afresh under a new `application.id`",
+                 afresh with the `reset` command",
                 spec.name, claim.partitions[0]
             ))));
         }

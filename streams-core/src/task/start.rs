@@ -78,7 +78,7 @@ impl Claim {
                 }
                 (OffsetReset::Unset | OffsetReset::Fail, Some(gap)) => {
                     let remedy = match internal {
-                        true => "reprocess the input under a new `application.id`",
+                        true => "process the input afresh with the `reset` command",
                         false => "to accept the loss, set `auto.offset.reset` to `earliest` or `latest`",
                     };
                     return Err(Error::from(format!("{gap}: records were deleted, or the topic was; {remedy}")).into());

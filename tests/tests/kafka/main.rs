@@ -1,9 +1,12 @@
 //! Applications as real processes, on a real broker. One binary holds them all, since linking is slow.
 
 mod bad_input;
+mod commands;
 mod delivery;
 mod pr_ratio;
 mod records;
 mod recovery;
+mod security;
 mod state;
 mod tally;
+mod visits;

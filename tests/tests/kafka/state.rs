@@ -76,9 +76,9 @@ fn a_deleted_or_recreated_changelog_stops_the_application() {
     let (scenario, _) = counted_once();
     let (launch, changelog) = (scenario.app("counts", "disk"), "-counts-changelog");
     scenario.delete(changelog);
-    launch.start().assert_fails_with(&[&scenario.topic(changelog), "was deleted,", "application.id"]);
+    launch.start().assert_fails_with(&[&scenario.topic(changelog), "was deleted,", "`reset`"]);
     scenario.create(&[changelog], 2);
-    launch.start().assert_fails_with(&[&scenario.topic(changelog), "created again", "application.id"]);
+    launch.start().assert_fails_with(&[&scenario.topic(changelog), "created again", "`reset`"]);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use super::native::{Owned, TextBuffer, array, c_string, text};
 use super::offsets;
 use super::properties::Properties;
 use super::request::{REQUEST_TIMEOUT, Request, retry};
+use super::security::Bearer;
 use crate::broker::{Admin, BrokerError, BrokerResult, Committed, Edge, NewTopic, TopicInfo, missing_topic};
 use crate::config::Settings;
 use crate::record::Partition;
@@ -27,12 +28,17 @@ pub(super) struct AdminClient {
     /// The answers to `purge`, which nobody waits for.
     purges: Queue,
     client: Arc<Client>,
-    group_id: CString,
+    pub group_id: CString,
 }
 
 impl AdminClient {
     pub fn connect(settings: &Settings) -> BrokerResult<Self> {
-        let client = Client::producer(&Properties::admin(settings))?;
+        let properties = Properties::admin(settings);
+        Bearer::of(&properties)?.iter().try_for_each(Bearer::check)?;
+        if !properties.uses_sasl() && properties.get("sasl.password").is_some() {
+            tracing::warn!("the password is not used, since `security.protocol` is not `SASL_SSL` or `SASL_PLAINTEXT`");
+        }
+        let client = Client::producer(&properties)?;
         let (errors, purges) = (Queue::main(&client), Queue::new(&client));
         let admin = Self { errors, purges, client, group_id: c_string(&settings.application_id)? };
         let asked = settings.clients.admin.get("socket.connection.setup.timeout.ms").and_then(|ms| ms.parse().ok());
@@ -61,7 +67,7 @@ impl AdminClient {
     }
 
     /// The client, once the errors that it has met in the background have been served.
-    fn client(&self) -> BrokerResult<&Arc<Client>> {
+    pub fn client(&self) -> BrokerResult<&Arc<Client>> {
         self.errors.drain().try_for_each(|event| event.check_lasting("connect to Kafka"))?;
         Ok(&self.client)
     }
@@ -185,7 +191,7 @@ impl Admin for AdminClient {
 }
 
 /// librdkafka refuses a request that names a topic twice.
-fn distinct_names(topics: &[&str]) -> BrokerResult<Vec<CString>> {
+pub(super) fn distinct_names(topics: &[&str]) -> BrokerResult<Vec<CString>> {
     topics.iter().copied().collect::<BTreeSet<_>>().into_iter().map(c_string).collect()
 }
 
@@ -218,16 +224,18 @@ fn new_topic(topic: &NewTopic) -> BrokerResult<Owned<c::rd_kafka_NewTopic_t>> {
 
 /// # Safety
 /// Every result must be valid.
-unsafe fn check_results(results: &[*const c::rd_kafka_topic_result_t], verb: &str, harmless: Code) -> BrokerResult<()> {
+pub(super) unsafe fn check_results(
+    results: &[*const c::rd_kafka_topic_result_t],
+    verb: &str,
+    harmless: Code,
+) -> BrokerResult<()> {
     results.iter().try_for_each(|&result| unsafe {
         let name = text(c::rd_kafka_topic_result_name(result));
         let why = || text(c::rd_kafka_topic_result_error_string(result)).into_owned();
         match Failure::check(c::rd_kafka_topic_result_error(result), why) {
+            Err(failure) if failure.code == harmless => Ok(()),
             Err(failure) if failure.code == Code::UnknownTopicOrPartition => Err(missing_topic(&name)),
-            Err(failure) if failure.code != harmless => {
-                Err(failure.while_asking(format_args!("{verb} topic `{name}`")))
-            }
-            _ => Ok(()),
+            result => result.map_err(|failure| failure.while_asking(format_args!("{verb} topic `{name}`"))),
         }
     })
 }

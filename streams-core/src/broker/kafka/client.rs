@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, mpsc};
 use std::task::Waker;
@@ -12,13 +13,18 @@ use rdkafka::bindings as c;
 use super::errors::Failure;
 use super::native::{Owned, TextBuffer, c_millis, text};
 use super::properties::Properties;
-use crate::broker::{BrokerError, BrokerResult};
+use super::security::{self, Bearer, refusal};
+use crate::broker::BrokerResult;
 use crate::time::secs;
 
 /// How long closing a client may hold up its caller.
 pub(super) const CLOSE_TIMEOUT: Duration = secs(2);
 
-pub(super) struct Client(NonNull<c::rd_kafka_t>);
+pub(super) struct Client {
+    handle: NonNull<c::rd_kafka_t>,
+    /// The C client points to it.
+    bearer: Option<Box<Bearer>>,
+}
 
 // SAFETY: librdkafka's clients are thread-safe.
 unsafe impl Send for Client {}
@@ -34,33 +40,41 @@ impl Client {
     }
 
     fn new(kind: c::rd_kafka_type_t, events: c_int, properties: &Properties) -> BrokerResult<Arc<Self>> {
-        let refused = |why: String| BrokerError::Fatal(format!("the Kafka client refuses its settings: {why}"));
+        security::check_files(properties)?;
+        let bearer = Bearer::of(properties)?.map(Box::new);
+        let applies = |name: &str| bearer.is_none() || !name.contains("sasl.oauthbearer.");
         let mut error = TextBuffer::new();
         // SAFETY: each call copies its strings, and a client that is made takes over the configuration.
         unsafe {
             let conf = Owned::new(c::rd_kafka_conf_new(), c::rd_kafka_conf_destroy);
-            for (name, value) in &properties.0 {
+            for (name, value) in properties.values.iter().filter(|(name, _)| applies(name)) {
                 let (Ok(c_name), Ok(c_value)) = (CString::new(&**name), CString::new(&**value)) else {
-                    return Err(refused(format!("`{name}` has a NUL character")));
+                    return Err(refusal(&format!("`{name}` has a NUL character")));
                 };
                 let result =
                     c::rd_kafka_conf_set(conf.get(), c_name.as_ptr(), c_value.as_ptr(), error.get(), TextBuffer::LEN);
                 if result != c::rd_kafka_conf_res_t::RD_KAFKA_CONF_OK {
-                    return Err(refused(error.text()));
+                    return Err(refusal(&error.text()));
                 }
             }
             c::rd_kafka_conf_set_events(conf.get(), events | c::RD_KAFKA_EVENT_ERROR);
             c::rd_kafka_conf_set_log_cb(conf.get(), Some(log));
+            bearer.iter().for_each(|bearer| bearer.attach(conf.get()));
             let client = c::rd_kafka_new(kind, conf.get(), error.get(), TextBuffer::LEN);
-            let client = NonNull::new(client).ok_or_else(|| refused(error.text()))?;
+            let handle = NonNull::new(client).ok_or_else(|| refusal(&error.text()))?;
             conf.release();
-            Ok(Arc::new(Self(client)))
+            let client = Self { handle, bearer };
+            if client.bearer.is_some() {
+                let enabled = Failure::check_owned(c::rd_kafka_sasl_background_callbacks_enable(client.get()));
+                enabled.map_err(|failure| refusal(&failure.text))?;
+            }
+            Ok(Arc::new(client))
         }
     }
 
     #[inline]
     pub fn get(&self) -> *mut c::rd_kafka_t {
-        self.0.as_ptr()
+        self.handle.as_ptr()
     }
 
     /// The error that has ended this client, if one has.
@@ -98,12 +112,14 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         let address = self.get().expose_provenance();
+        // Should the thread not start, the client lives on, and so must this.
+        let bearer = ManuallyDrop::new(self.bearer.take());
         let (done, wait) = mpsc::channel::<()>();
         let closing = std::thread::Builder::new().name("kafka-close".to_owned()).spawn(move || {
             let client = ptr::with_exposed_provenance_mut(address);
             // SAFETY: every queue and topic holds the client, so they are all gone.
             unsafe { c::rd_kafka_destroy_flags(client, c::RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE) };
-            drop(done);
+            drop((ManuallyDrop::into_inner(bearer), done));
         });
         if closing.is_err() || wait.recv_timeout(CLOSE_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
             tracing::warn!("a Kafka client did not close in time; going on without it");

@@ -8,6 +8,8 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use super::native::{Owned, text};
 use crate::broker::BrokerError;
 
+const CERTIFICATE_ALERTS: &[&str] = &["alert bad certificate", "alert certificate", "alert unknown ca"];
+
 /// An error as librdkafka reports it.
 #[derive(Clone, Debug)]
 pub(super) struct Failure {
@@ -87,14 +89,29 @@ impl Failure {
 
     /// What the user must do, if trying again cannot help.
     pub fn remedy(&self) -> Option<&'static str> {
+        let says = |signs: &[&str]| signs.iter().any(|sign| self.text.contains(sign));
         Some(match self.code {
+            Code::SSL if says(&["certificate verify failed", "Failed to verify broker certificate"]) => {
+                "the broker's certificate is not trusted, has expired, or is for another name: give its authority's \
+                 certificate in `ssl.truststore.location`, and connect by a name that it has"
+            }
+            // With TLS 1.3, the broker's verdict comes after the handshake.
+            Code::SSL | Code::BrokerTransportFailure if says(CERTIFICATE_ALERTS) => {
+                "the broker wants a client certificate that it trusts: give one in `ssl.keystore.location`"
+            }
+            // The client tries again, and its last token may still be good.
+            Code::Authentication if says(&["Failed to acquire SASL OAUTHBEARER token"]) => return None,
+            Code::Authentication if says(&["invalid_token", "insufficient_scope"]) => {
+                "the broker refuses the token: check its issuer, audience, scope and expiry"
+            }
             // A connection lost during a login has this code too, with the client's own text.
             Code::Authentication if self.text.contains("Local: ") => return None,
             Code::Authentication | Code::SaslAuthenticationFailed | Code::UnsupportedSASLMechanism => {
                 "check `security.protocol`, `sasl.mechanism`, the user name and the password"
             }
-            Code::TopicAuthorizationFailed => "grant this user access to the topic",
-            Code::GroupAuthorizationFailed => "grant this user Read on the group that `application.id` names",
+            Code::TopicAuthorizationFailed => "grant this user the ACLs that the `topics` command lists",
+            Code::GroupAuthorizationFailed => "grant this user the ACLs on the group that the `topics` command lists",
+            Code::TopicDeletionDisabled => "set the broker's `delete.topic.enable`",
             Code::ClusterAuthorizationFailed => "grant this user that operation on the cluster",
             Code::TransactionalIdAuthorizationFailed => {
                 "grant this user Write on the transactional ids that begin with `application.id`"

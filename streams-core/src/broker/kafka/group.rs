@@ -115,25 +115,7 @@ impl Group for Member {
     }
 
     fn members(&mut self) -> BrokerResult<Vec<String>> {
-        let request = Request::new(&self.client, c::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS);
-        let unlisted = |failure: Failure| failure.while_asking("list the group's members");
-        // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
-        unsafe {
-            let (options, answers) = (request.options.get(), request.answers.get());
-            c::rd_kafka_DescribeConsumerGroups(request.client, &mut self.group_id.as_ptr(), 1, options, answers);
-            let answer = request.answer().map_err(unlisted)?;
-            let groups = array(|len| c::rd_kafka_DescribeConsumerGroups_result_groups(answer.get(), len));
-            let Some(&group) = groups.first() else { return Ok(Vec::new()) };
-            Failure::check_borrowed(c::rd_kafka_ConsumerGroupDescription_error(group)).map_err(unlisted)?;
-            if c::rd_kafka_ConsumerGroupDescription_state(group) != GroupState::RD_KAFKA_CONSUMER_GROUP_STATE_STABLE {
-                return Ok(Vec::new());
-            }
-            let id = |index| {
-                let member = c::rd_kafka_ConsumerGroupDescription_member(group, index);
-                text(c::rd_kafka_MemberDescription_consumer_id(member)).into_owned()
-            };
-            Ok((0..c::rd_kafka_ConsumerGroupDescription_member_count(group)).map(id).collect())
-        }
+        describe(&self.client, &self.group_id).map(|group| if group.is_stable { group.members } else { Vec::new() })
     }
 
     fn close(mut self: Box<Self>, leave: bool) {
@@ -161,6 +143,35 @@ impl Drop for Member {
         if unsafe { Failure::check_owned(c::rd_kafka_consumer_close_queue(client, closing.get())) }.is_ok() {
             self.yield_until(&closing, deadline, || unsafe { c::rd_kafka_consumer_closed(client) } != 0);
         }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Description {
+    pub is_stable: bool,
+    pub members: Vec<String>,
+}
+
+pub(super) fn describe(client: &Arc<Client>, group_id: &CStr) -> BrokerResult<Description> {
+    let request = Request::new(client, c::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS);
+    let unlisted = |failure: Failure| failure.while_asking("list the group's members");
+    // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
+    unsafe {
+        let (options, answers) = (request.options.get(), request.answers.get());
+        c::rd_kafka_DescribeConsumerGroups(request.client, &mut group_id.as_ptr(), 1, options, answers);
+        let answer = request.answer().map_err(unlisted)?;
+        let groups = array(|len| c::rd_kafka_DescribeConsumerGroups_result_groups(answer.get(), len));
+        let Some(&group) = groups.first() else { return Ok(Description::default()) };
+        Failure::check_borrowed(c::rd_kafka_ConsumerGroupDescription_error(group)).map_err(unlisted)?;
+        let id = |index| {
+            let member = c::rd_kafka_ConsumerGroupDescription_member(group, index);
+            text(c::rd_kafka_MemberDescription_consumer_id(member)).into_owned()
+        };
+        let state = c::rd_kafka_ConsumerGroupDescription_state(group);
+        Ok(Description {
+            is_stable: state == GroupState::RD_KAFKA_CONSUMER_GROUP_STATE_STABLE,
+            members: (0..c::rd_kafka_ConsumerGroupDescription_member_count(group)).map(id).collect(),
+        })
     }
 }
 

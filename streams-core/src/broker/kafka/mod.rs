@@ -10,10 +10,12 @@ mod client;
 mod errors;
 mod fetch;
 mod group;
+mod maintenance;
 mod native;
 mod offsets;
 mod properties;
 mod request;
+mod security;
 mod topics;
 mod write;
 

@@ -18,7 +18,7 @@ use super::request::{Request, retry};
 use super::topics::{Answers, Topic, partition_list, read_element, read_list};
 use crate::broker::{BrokerError, BrokerResult, Committed, Edge};
 use crate::record::Partition;
-use crate::time::{millis, secs};
+use crate::time::{Timestamp, millis, secs};
 
 /// A commit's offsets stay unstable until its markers are written, which is worth waiting for.
 const MARKER_PATIENCE: Duration = millis(50);
@@ -26,15 +26,29 @@ const MARKER_PATIENCE: Duration = millis(50);
 const LEADER_PATIENCE: Duration = secs(1);
 
 pub(super) fn edges(client: &Arc<Client>, partitions: &[Partition], edge: Edge) -> BrokerResult<Vec<i64>> {
-    if partitions.is_empty() {
-        return Ok(Vec::new());
-    }
     let (spec, isolation) = match edge {
         Edge::Start => (Spec::RD_KAFKA_OFFSET_SPEC_EARLIEST, Isolation::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
         Edge::Stable => (Spec::RD_KAFKA_OFFSET_SPEC_LATEST, Isolation::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED),
         Edge::End => (Spec::RD_KAFKA_OFFSET_SPEC_LATEST, Isolation::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
     };
-    let list = distinct_list(partitions, spec as i64)?;
+    find(client, partitions, spec as i64, isolation)
+}
+
+pub(super) fn at_time(
+    client: &Arc<Client>,
+    partitions: &[Partition],
+    time: Timestamp,
+) -> BrokerResult<Vec<Option<i64>>> {
+    let found = find(client, partitions, time.0.max(0), Isolation::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED)?;
+    Ok(found.into_iter().map(|offset| (offset >= 0).then_some(offset)).collect())
+}
+
+/// `spec` is a time, or a negative number that stands for an edge.
+fn find(client: &Arc<Client>, partitions: &[Partition], spec: i64, isolation: Isolation) -> BrokerResult<Vec<i64>> {
+    if partitions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let list = distinct_list(partitions, spec)?;
     retry(LEADER_PATIENCE, || {
         let found = in_order(list_offsets(client, &list, isolation), partitions, "find the offsets");
         // The client does not look for a leader that has moved, nor say that a topic is missing.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::broker::record_limit;
-use crate::config::Settings;
+use crate::config::{Settings, TokenSource};
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -15,11 +15,14 @@ const WRITE_MEMORY: usize = 32 * MIB;
 const RECORD_OVERHEAD: usize = 400;
 
 /// They hold secrets, so there is no `Debug`.
-pub(super) struct Properties(pub BTreeMap<String, String>);
+pub(super) struct Properties {
+    pub values: BTreeMap<String, String>,
+    pub tokens: Option<TokenSource>,
+}
 
 impl Properties {
     fn new(settings: &Settings, role: &str) -> Self {
-        Self(BTreeMap::new())
+        Self { values: BTreeMap::new(), tokens: settings.clients.tokens.clone() }
             .set("bootstrap.servers", &settings.bootstrap_servers)
             .set("client.id", format!("{}-{role}", settings.application_id))
             .set("socket.keepalive.enable", true)
@@ -31,8 +34,20 @@ impl Properties {
             .set("allow.auto.create.topics", false)
     }
 
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str)
+    }
+
+    pub fn uses_tls(&self) -> bool {
+        matches!(self.get("security.protocol"), Some("ssl" | "sasl_ssl"))
+    }
+
+    pub fn uses_sasl(&self) -> bool {
+        matches!(self.get("security.protocol"), Some("sasl_plaintext" | "sasl_ssl"))
+    }
+
     fn set(mut self, name: &str, value: impl ToString) -> Self {
-        self.0.insert(name.to_owned(), value.to_string());
+        self.values.insert(name.to_owned(), value.to_string());
         self
     }
 
@@ -41,7 +56,7 @@ impl Properties {
     }
 
     fn user(mut self, given: &BTreeMap<String, String>) -> Self {
-        self.0.extend(given.clone());
+        self.values.extend(given.clone());
         self
     }
 

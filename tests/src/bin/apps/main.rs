@@ -4,7 +4,9 @@ mod copy;
 mod counts;
 mod notes;
 mod tally;
+mod tokens;
 mod typed;
+mod visits;
 
 use streams_core::prelude::*;
 
@@ -15,7 +17,9 @@ fn main() -> ExitCode {
         Some("counts") => counts::App::main_from(arguments),
         Some("notes") => notes::App::main_from(arguments),
         Some("tally") => tally::App::main_from(arguments),
+        Some("tokens") => tokens::App::main_from(arguments),
         Some("typed") => typed::App::main_from(arguments),
+        Some("visits") => visits::App::main_from(arguments),
         other => panic!("no application is named {other:?}"),
     }
 }

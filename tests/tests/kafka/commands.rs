@@ -1,0 +1,100 @@
+//! The `topics`, `check` and `reset` commands.
+
+use streams_tests::{Scenario, Sent};
+
+use crate::{tally, visits};
+
+const CHANGELOG: &str = "-counts-changelog";
+
+#[test]
+fn check_changes_nothing_and_foretells_what_topics_creates() {
+    let scenario = Scenario::shared();
+    let launch = scenario.app("counts", "disk");
+    launch.with(&["check"]).start().assert_fails_with(&[&scenario.topic("in"), &scenario.topic("out"), "not exist"]);
+    launch.with(&["check"]).set("comit.interval.ms", 1).start().assert_fails_with(&["`commit.interval.ms`"]);
+
+    scenario.create(&["in", "out"], 3);
+    let report = launch.with(&["check"]).output();
+    let (_, foretold) = report.split_once("will create\n").unwrap();
+    assert!(foretold.contains(&format!("{}: 3 partitions, cleanup.policy=compact", scenario.topic(CHANGELOG))));
+    assert_eq!([CHANGELOG, "-group-control", "-stores-control"].map(|name| scenario.partitions(name)), [0; 3]);
+
+    let created = launch.with(&["topics", "--create"]).output();
+    assert_eq!(created.split_once("Created\n").unwrap().1, foretold);
+    assert_eq!(scenario.partitions(CHANGELOG), 3);
+    assert!(launch.with(&["topics", "--create"]).output().contains("exists already"));
+    assert!(!launch.with(&["check"]).output().contains("will create"));
+
+    scenario.delete(CHANGELOG);
+    launch.with(&["check"]).start().assert_fails_with(&["was deleted", "`reset`"]);
+    launch.with(&["reset", "--execute"]).output();
+    launch.with(&["check"]).output();
+}
+
+#[test]
+fn a_reset_is_previewed_and_then_replays_exactly_on_the_old_disk() {
+    let scenario = Scenario::shared();
+    visits::set_up(&scenario);
+    visits::produce(&scenario, 1..101);
+    let launch = scenario.app("visits", "disk");
+    visits::assert_counts_to(&scenario, &launch, 100);
+    // An application whose id begins with this one's.
+    let neighbour = "-v2-counts-changelog";
+    scenario.create(&[neighbour], 1);
+
+    let logged = scenario.bounds(CHANGELOG, 0);
+    let preview = launch.with(&["reset"]).output();
+    assert!(preview.contains(&scenario.topic(CHANGELOG)) && preview.contains("Nothing was changed"), "{preview}");
+    assert!(launch.with(&["reset", "--replay-own-output"]).output().lines().all(|line| !line.contains("the end")));
+    assert_eq!((scenario.committed("in"), scenario.bounds(CHANGELOG, 0)), (100, logged));
+
+    launch.with(&["reset", "--execute"]).output();
+    assert_eq!((scenario.bounds(CHANGELOG, 0), scenario.partitions(neighbour)), ((0, 0), 1));
+    // Only offsets that were committed outweigh this setting.
+    visits::produce(&scenario, 101..111);
+    visits::assert_counts_to(&scenario, &launch.clone().set("auto.offset.reset", "latest"), 110);
+
+    launch.with(&["reset", "--from", "1970-01-01T00:01:21Z", "--execute"]).output();
+    assert_eq!((scenario.committed("in"), scenario.committed("names")), (80, 0));
+    visits::assert_counts_to(&scenario, &launch, 30);
+
+    launch.with(&["reset", "--from", "999000", "--execute"]).output();
+    assert_eq!(scenario.committed("in"), 110);
+    assert_eq!(launch.with(&["reset", "--from", "yesterday"]).start().exit_code(), Some(2));
+}
+
+#[test]
+fn a_reset_refuses_a_live_group_and_later_forgets_stores_that_were_removed() {
+    let scenario = Scenario::shared();
+    tally::set_up(&scenario, 100);
+    let (launch, mut results) = (scenario.app("tally", "disk"), scenario.reader("out"));
+    let process = launch.start();
+    results.at_least(100);
+    launch.with(&["reset", "--execute"]).start().assert_fails_with(&["still running", "Stop every instance"]);
+    tally::produce(&scenario, 100);
+    tally::assert_exact(results.at_least(200), 200);
+    process.stop();
+
+    scenario.app("copy", "disk").with(&["reset", "--execute"]).output();
+    assert_eq!(scenario.partitions("-tallies-changelog"), 0);
+    let _process = launch.start();
+    tally::assert_exact(&results.at_least(400)[200..], 200);
+}
+
+#[test]
+fn a_reset_lets_state_follow_an_input_with_more_partitions() {
+    let scenario = Scenario::shared();
+    scenario.create(&["in", "out"], 1);
+    let launch = scenario.app("tally", "disk");
+    launch.with(&["topics", "--create"]).output();
+    scenario.delete("in");
+    launch.with(&["reset", "--execute"]).start().assert_fails_with(&[&scenario.topic("in"), "not exist"]);
+    assert_eq!(scenario.partitions("-tallies-changelog"), 1);
+
+    scenario.create(&["in"], 3);
+    scenario.produce("in", (0..30).map(|index| Sent::new((index % 10).to_string(), "x")));
+    launch.start().assert_fails_with(&["now has 3", "`reset`"]);
+    launch.with(&["reset", "--execute"]).output();
+    let _process = launch.start();
+    tally::assert_exact(scenario.reader("out").at_least(30), 30);
+}
