@@ -1,17 +1,20 @@
 //! Applications: building one from its struct, and running it within a host program.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use tokio::sync::watch;
+use serde::de::DeserializeOwned;
 
 use crate::broker::Kafka;
 use crate::config::{Config, SettingsReader, TokenSource};
 use crate::dsl::GraphRef;
-use crate::dsl::wiring::{Declaration, Fields};
+use crate::dsl::wiring::{Declaration, Fields, StateStore};
 use crate::error::{Result, StreamsError};
-use crate::runtime::Running;
+use crate::http::Server;
+use crate::query::Query;
+use crate::runtime::{self, Desk, State};
 use crate::store::Disk;
 use crate::task::Services;
 use crate::topology::{Blueprint, Graph};
@@ -37,7 +40,17 @@ pub trait Topology: Declaration {
     /// Like [`main`](Self::main), for a binary that takes its own arguments first.
     /// The first of `arguments` is the name that the help shows.
     fn main_from(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-        crate::cli::main(arguments.into_iter().map(Into::into).collect(), |config| build::<Self>(config, |_| {}))
+        crate::cli::main(arguments.into_iter().map(Into::into).collect(), |config| build::<Self>(config, |_| {}), None)
+    }
+
+    /// Like [`main`](Self::main). `run` and `local` also run the program's own service, on a tokio runtime with one
+    /// thread, until the application stops. If the service fails, the application stops cleanly and exits with 1.
+    fn main_with<F>(serve: impl FnOnce(Streams) -> F + 'static) -> ExitCode
+    where
+        F: Future<Output = Result<()>> + 'static,
+    {
+        let service = Box::new(|streams| Box::pin(serve(streams)) as _);
+        crate::cli::main(std::env::args_os().collect(), |config| build::<Self>(config, |_| {}), Some(service))
     }
 }
 
@@ -56,12 +69,13 @@ pub(crate) fn build<A: Topology>(config: Config, adjust: impl FnOnce(&mut A)) ->
     Ok(Arc::new(graph.take().finish()?))
 }
 
-/// A running application, for a program that has its own `main`. Dropping it begins a clean stop.
-pub struct Streams {
-    running: Running,
-    blueprint: Arc<Blueprint>,
-    /// The error's text, since any number of callers may wait for it.
-    outcome: watch::Receiver<Option<Result<(), String>>>,
+/// A running application. Clones share it, and dropping the last begins a clean stop.
+#[derive(Clone)]
+pub struct Streams(Arc<Handle>);
+
+struct Handle {
+    desk: Arc<Desk>,
+    server: Option<Server>,
 }
 
 impl Streams {
@@ -77,26 +91,27 @@ impl Streams {
     }
 
     pub(crate) fn run(blueprint: Arc<Blueprint>) -> Result<Self> {
+        // First, so that liveness holds while the broker is awaited.
+        let streams = Self::over(Desk::new(blueprint.clone()))?;
         let disk = Arc::new(Disk::open(&blueprint.settings, &blueprint.shape.stores)?);
         let broker = Arc::new(Kafka::new(&blueprint.settings)?);
-        let (ended, outcome) = watch::channel(None);
-        let services = Services { blueprint: blueprint.clone(), broker, disk, verify: false };
-        let running = Running::start(services, move |outcome| {
-            ended.send_replace(Some(outcome.map_err(|error| error.to_string())));
-        })?;
-        Ok(Self { running, blueprint, outcome })
+        runtime::start(Services { blueprint, broker, disk, verify: false }, streams.0.desk.clone())?;
+        Ok(streams)
+    }
+
+    /// Starts the HTTP server, if there is to be one. The caller runs the application.
+    pub(crate) fn over(desk: Arc<Desk>) -> Result<Self> {
+        Ok(Self(Arc::new(Handle { server: Server::start(&desk)?, desk })))
     }
 
     /// Begins a clean stop: commit, checkpoint and leave the group.
     pub fn stop(&self) {
-        self.running.stop();
+        self.0.desk.stop();
     }
 
     /// Waits until the application has stopped, or has failed. It needs no particular async runtime.
     pub async fn stopped(&self) -> Result<(), StreamsError> {
-        let mut outcome = self.outcome.clone();
-        let outcome = outcome.wait_for(Option::is_some).await.map_err(|error| StreamsError::Failed(error.into()))?;
-        outcome.clone().unwrap_or(Ok(())).map_err(|why| StreamsError::Failed(why.into()))
+        self.0.desk.stopped().await
     }
 
     /// Stops cleanly, and blocks until that is done. Call it outside async code.
@@ -106,14 +121,39 @@ impl Streams {
         runtime.map_err(|error| StreamsError::Failed(error.into()))?.block_on(self.stopped())
     }
 
+    /// Whether every task that this instance was given is running, as `/health/ready` tells.
+    pub fn is_ready(&self) -> bool {
+        self.0.desk.view().state == State::Running
+    }
+
+    /// A handle that reads the `#[state_store]` `S`. It is an error if the topology does not use it.
+    pub fn query<S: StateStore>(&self) -> Result<Query<S>, StreamsError> {
+        Query::new(self.0.desk.clone())
+    }
+
+    /// The value of one of the topology's `#[setting]`s, by its name.
+    pub fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        self.0.desk.blueprint().given.parse(name)
+    }
+
+    /// Where the HTTP server is listening, which tells the port if `http.address` left it to the system.
+    pub fn http_address(&self) -> Option<SocketAddr> {
+        self.0.server.as_ref().map(|server| server.address)
+    }
+
+    /// The sum of the lines of `/metrics` that have this name and these labels. It may be a second behind.
+    pub fn metric(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
+        self.0.desk.blueprint().metrics.snapshot().sum(name, labels)
+    }
+
     /// A `#[metric]` counter's total, by `<apply name>.<field>`, or by `<field>` for the topology's own.
     pub fn counter(&self, name: &str) -> Option<u64> {
-        self.blueprint.metrics.counter(name)
+        self.0.desk.blueprint().metrics.counter(name)
     }
 }
 
-impl Drop for Streams {
+impl Drop for Handle {
     fn drop(&mut self) {
-        self.stop();
+        self.desk.stop();
     }
 }

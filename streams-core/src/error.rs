@@ -75,13 +75,27 @@ impl fmt::Debug for Error {
     }
 }
 
-/// Why an application could not start, or stopped.
+/// Why an application could not start or has stopped, or why a query has no answer.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StreamsError {
     /// The application has failed, and processes nothing more.
     #[error("{0}")]
     Failed(Error),
+    /// Another instance has a partition that the query needs.
+    #[error("the partition is on {owner}{}", String::from_iter(standbys.iter().map(|it| format!("; a standby is on {it}"))))]
+    NotLocal {
+        /// Its active owner: the shard or the instance, and its HTTP address if it has one.
+        owner: String,
+        /// Those that have standbys, named in the same way.
+        standbys: Vec<String>,
+    },
+    /// A partition that the query needs is starting, moving or restoring. Ask again soon.
+    #[error("the partition is starting, moving or restoring; ask again soon")]
+    Restoring,
+    /// The query cannot be answered as it was put.
+    #[error("{0}")]
+    Query(Error),
 }
 
 impl From<Error> for StreamsError {

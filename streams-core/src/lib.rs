@@ -14,7 +14,9 @@ mod component;
 mod config;
 mod dsl;
 mod error;
+mod http;
 mod metrics;
+mod query;
 mod record;
 mod runtime;
 #[cfg(test)]
@@ -41,9 +43,10 @@ pub use crate::dsl::{
 };
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
+pub use crate::query::{KeyValueState, Query};
 pub use crate::record::{Header, Headers, Origin, Record};
 pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan, VersionedStore};
-pub use crate::testing::{KeyValueState, TestDriver};
+pub use crate::testing::TestDriver;
 pub use crate::time::{Clock, Timestamp, millis, secs};
 pub use crate::topology::Shared;
 
@@ -67,5 +70,6 @@ pub mod __private {
     pub use serde;
 
     pub use crate::dsl::wiring::{self, *};
+    pub use crate::query::Queryable;
     pub use crate::topology::Assembly;
 }

@@ -2,21 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{self, Poll, Waker};
 use std::time::Duration;
 
 use crate::app::{self, Topology};
-use crate::codec::{Data, Key};
 use crate::component::{Encoder, Output};
 use crate::config::Config;
 use crate::dsl::Input;
 use crate::dsl::wiring::{Port, StateStore, Topic};
-use crate::error::Result;
+use crate::error::{Result, StreamsError};
+use crate::query::{KeyValueState, Query};
 use crate::record::Record;
-use crate::runtime::{Local, Written};
-use crate::store::KeyValueStore;
+use crate::runtime::{Desk, Local, Written};
 use crate::time::Timestamp;
-use crate::topology::{StoreId, TopicRole};
+use crate::topology::TopicRole;
 
 type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
 
@@ -46,7 +47,7 @@ impl<A: Topology> TestDriver<A> {
     /// Starts it with settings. `adjust` runs before `build`: the place to swap a client for a fake.
     pub fn with(config: Config, adjust: impl FnOnce(&mut A)) -> Result<Self> {
         let blueprint = app::build(config.in_virtual_time(), adjust)?;
-        let local = Local::start(blueprint, PARTITIONS, START, true)?;
+        let local = Local::start(Desk::new(blueprint), PARTITIONS, START, true)?;
         Ok(Self { local, unread: BTreeMap::new(), batching: false, application: PhantomData })
     }
 
@@ -153,9 +154,7 @@ impl<A: Topology> TestDriver<A> {
     where
         S: KeyValueState,
     {
-        let stores = &self.local.blueprint().shape.stores;
-        let unused = || format!("the topology does not use the store `{}`", S::NAME);
-        let store = StoreId(stores.iter().position(|store| *store.name == *S::NAME).ok_or_else(unused)?);
+        let store = self.local.blueprint().shape.store_named(S::NAME)?;
         let (key, mut values) = (key.into(), Vec::new());
         for store in self.local.tasks().filter_map(|(_, task)| task.parts.store::<S::Key, S::Value>(store)) {
             values.extend(store.get(&key)?);
@@ -166,6 +165,32 @@ impl<A: Topology> TestDriver<A> {
             );
         }
         Ok(values.pop())
+    }
+
+    /// The handle that [`Streams::query`](crate::Streams::query) gives. Pass its futures to [`wait`](Self::wait).
+    pub fn query<S: StateStore>(&self) -> Result<Query<S>> {
+        Ok(Query::new(self.local.desk.clone())?)
+    }
+
+    /// Runs the application until a query is answered: `driver.wait(counts.get("hello"))`.
+    pub fn wait<T>(&mut self, query: impl Future<Output = Result<T, StreamsError>>) -> Result<T> {
+        if self.batching {
+            return Err("a query reads committed state, so it cannot be answered inside `batch`".into());
+        }
+        self.local.report();
+        let mut query = pin!(query);
+        loop {
+            if let Poll::Ready(answer) = query.as_mut().poll(&mut task::Context::from_waker(Waker::noop())) {
+                return Ok(answer?);
+            }
+            self.local.settle()?;
+        }
+    }
+
+    /// Like [`Streams::metric`](crate::Streams::metric), and always up to date.
+    pub fn metric(&mut self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
+        self.local.report();
+        self.local.blueprint().metrics.snapshot().sum(name, labels)
     }
 
     /// A `#[metric]` counter's total, by `<apply name>.<field>`, or by `<field>` for the topology's own.
@@ -183,17 +208,4 @@ impl<A: Topology> TestDriver<A> {
         let declared = self.local.blueprint().shape.topics.iter().find(|declared| is_field(declared.role));
         declared.expect("each topic constant names a field of its topology").name.clone()
     }
-}
-
-/// A `#[state_store]` that wraps a [`KeyValueStore`].
-pub trait KeyValueState: StateStore<Inner = KeyValueStore<Self::Key, Self::Value>> {
-    /// The store's key.
-    type Key: Key;
-    /// The store's value.
-    type Value: Data;
-}
-
-impl<K: Key, V: Data, S: StateStore<Inner = KeyValueStore<K, V>>> KeyValueState for S {
-    type Key = K;
-    type Value = V;
 }

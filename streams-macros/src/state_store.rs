@@ -16,6 +16,7 @@ struct StateStore {
     /// `None` after a mistake.
     name: Option<LitStr>,
     options: StoreOptions,
+    queryable: bool,
     member: Member,
     inner: Type,
 }
@@ -26,9 +27,10 @@ pub fn expand(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> T
 
 fn parse(options: TokenStream, item: &TokenStream, mistakes: &Mistakes) -> Option<StateStore> {
     let item = item::parse_struct("state_store", item, mistakes)?;
-    let forms = [&["name = \"my-store\""], store_options::FORMS].concat();
+    let forms = [&["name = \"my-store\""], store_options::FORMS, &["queryable"]].concat();
     let options = Options::parse(Grammar { attribute: "state_store", forms: &forms }, options, mistakes);
     let name = options.required("name", &item.ident).ok().inspect(|name| names::check("store name", name, mistakes));
+    let queryable = options.flag("queryable");
     let options = StoreOptions::read(&options, mistakes);
     if item.fields.len() != 1 {
         let at = item.fields.iter().nth(1).map_or_else(|| item.ident.to_token_stream(), ToTokens::to_token_stream);
@@ -37,10 +39,10 @@ fn parse(options: TokenStream, item: &TokenStream, mistakes: &Mistakes) -> Optio
         return None;
     }
     let (member, inner) = (item.fields.members().next()?, item.fields.iter().next()?.ty.clone());
-    Some(StateStore { item, name, options, member, inner })
+    Some(StateStore { item, name, options, queryable, member, inner })
 }
 
-fn emit(StateStore { item, name, options, member, inner }: &StateStore, paths: &Paths) -> TokenStream {
+fn emit(StateStore { item, name, options, queryable, member, inner }: &StateStore, paths: &Paths) -> TokenStream {
     let (Paths { root, private }, ItemStruct { vis, ident, generics, .. }) = (paths, item);
     let (declare, store) = (local("declare"), local("store"));
     let name = name.as_ref().map_or_else(|| quote!(""), ToTokens::to_token_stream);
@@ -53,10 +55,14 @@ fn emit(StateStore { item, name, options, member, inner }: &StateStore, paths: &
     let deref = bounds.trait_impl(quote!(::core::ops::Deref), ident);
     let deref_mut = bounds.trait_impl(quote!(::core::ops::DerefMut), ident);
     options.require(inner, &mut bounds, paths);
+    if *queryable {
+        bounds.require(inner, quote!(#private::Queryable));
+    }
     let inherent = bounds.inherent_impl(ident);
     let state_store = bounds.trait_impl(quote!(#root::StateStore), ident);
     let store_field = bounds.trait_impl(quote!(#private::StoreField), ident);
-    let options = options.emit(paths);
+    let served = queryable.then(|| quote!(<#inner as #private::Queryable>::served::<Self>()));
+    let options = options.emit(served, paths);
     quote! {
         #item
 

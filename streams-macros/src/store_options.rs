@@ -45,7 +45,7 @@ impl StoreOptions {
     }
 
     /// An expression of the run-time `StoreOptions`.
-    pub fn emit(&self, Paths { root, private }: &Paths) -> TokenStream {
+    pub fn emit(&self, served: Option<TokenStream>, Paths { root, private }: &Paths) -> TokenStream {
         // Never `nullable`: null in a changelog is a delete, so a stored `None` must have bytes.
         let format = |codec| quote!(#root::codec::Format::of::<#codec>());
         let given = [
@@ -54,6 +54,7 @@ impl StoreOptions {
             self.changelog.as_ref().map(|changelog| quote!(changelog: #changelog)),
             self.key.as_ref().map(format).map(|format| quote!(key: #format)),
             self.value.as_ref().map(format).map(|format| quote!(value: #format)),
+            served.map(|served| quote!(queryable: ::core::option::Option::Some(#served))),
         ];
         let others = given.iter().any(Option::is_none).then(|| quote!(..::core::default::Default::default()));
         let given = given.iter().flatten();

@@ -3,7 +3,8 @@
 use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
+use std::thread;
 use std::time::Duration;
 
 use crate::time::millis;
@@ -26,16 +27,21 @@ impl Interrupt {
     }
 
     /// Reads `source` on a thread of its own, since the system resumes a blocked read after a signal.
+    /// With nothing to give, a read parks for a moment, which a query cuts short, and fails with `WouldBlock`.
     pub fn guard(&self, mut source: impl Read + Send + 'static) -> impl Read + 'static {
         let (sender, chunks) = sync_channel(2);
-        std::thread::spawn(move || {
+        let reader = thread::current();
+        thread::spawn(move || {
             let mut buffer = vec![0; CHUNK];
             loop {
                 let chunk = source.read(&mut buffer).map(|length| buffer[..length].to_vec());
                 if chunk.as_ref().is_ok_and(Vec::is_empty) || sender.send(chunk).is_err() {
-                    return;
+                    break;
                 }
+                reader.unpark();
             }
+            drop(sender);
+            reader.unpark();
         });
         Guarded { interrupt: self.clone(), chunks, current: Cursor::default() }
     }
@@ -51,10 +57,13 @@ impl Read for Guarded {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() == self.current.get_ref().len() as u64 {
             self.interrupt.check()?;
-            match self.chunks.recv_timeout(PATIENCE) {
+            match self.chunks.try_recv() {
                 Ok(chunk) => self.current = Cursor::new(chunk?),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
+                Err(TryRecvError::Empty) => {
+                    thread::park_timeout(PATIENCE);
+                    return Err(io::ErrorKind::WouldBlock.into());
+                }
+                Err(TryRecvError::Disconnected) => break,
             }
         }
         self.current.read(buffer)

@@ -22,27 +22,33 @@ pub(super) struct Lines {
 impl Lines {
     /// `-` is standard input.
     pub fn open(path: &Path, interrupt: &Interrupt) -> Result<Self> {
-        let (name, source): (_, Box<dyn Read>) = if path == "-" {
-            ("standard input".to_owned(), Box::new(interrupt.guard(io::stdin())))
+        let (name, source): (_, Box<dyn Read + Send>) = if path == "-" {
+            ("standard input".to_owned(), Box::new(io::stdin()))
         } else {
             let file = File::open(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
-            let may_block = !path.is_file();
-            (path.display().to_string(), if may_block { Box::new(interrupt.guard(file)) } else { Box::new(file) })
+            (path.display().to_string(), Box::new(file))
         };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        Ok(Self { name, reader: BufReader::with_capacity(1 << 17, Box::new(text)), number: 0 })
+        let may_block = path == "-" || !path.is_file();
+        let text: Box<dyn Read> = if may_block { Box::new(interrupt.guard(text)) } else { Box::new(text) };
+        Ok(Self { name, reader: BufReader::with_capacity(1 << 17, text), number: 0 })
     }
 
     /// Puts the next line that is not blank in `line`, without its ending. Returns false at the end of the file.
-    /// `before_waiting` is called before each read that might block.
-    pub fn read(&mut self, line: &mut Vec<u8>, mut before_waiting: impl FnMut() -> Result<()>) -> Result<bool> {
+    /// `before_waiting` is called before each read that might block, and may give up.
+    pub fn read(&mut self, line: &mut Vec<u8>, mut before_waiting: impl FnMut() -> Result<bool>) -> Result<bool> {
         loop {
             line.clear();
             self.number += 1;
-            if !self.reader.buffer().contains(&b'\n') {
-                before_waiting()?;
-            }
-            let read = self.reader.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', line);
+            let read = loop {
+                if !self.reader.buffer().contains(&b'\n') && !before_waiting()? {
+                    return Ok(false);
+                }
+                match self.reader.by_ref().take((LONGEST_LINE - line.len()) as u64).read_until(b'\n', line) {
+                    Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
+                    read => break read.map(|_| line.len()),
+                }
+            };
             match read.map_err(|cause| format!("cannot read {}: {cause}", self.name))? {
                 0 => return Ok(false),
                 LONGEST_LINE => {

@@ -11,25 +11,34 @@ use super::inputs::{self, Content, Incoming};
 use super::interrupt::Interrupt;
 use super::lines::Lines;
 use super::printer::Printer;
+use super::service::{Service, accompany};
 use super::{notation, signals};
+use crate::app::Streams;
 use crate::codec::Notation;
 use crate::error::Result;
 use crate::record::Record;
-use crate::runtime::{Local, Written};
+use crate::runtime::{Desk, Local, Written};
+use crate::task::catch_panic;
 use crate::time::{Timestamp, secs};
 use crate::topology::{Blueprint, Shape, TopicRole, TopicSpec};
 
-pub(super) fn run(blueprint: Arc<Blueprint>, files: Files, partitions: i32) -> Result<()> {
+pub(super) fn run(blueprint: Arc<Blueprint>, files: Files, partitions: i32, service: Option<Service>) -> Result<()> {
     let interrupt = Interrupt::default();
     let heeded = interrupt.clone();
-    let work = async { spawn_blocking(move || replay(&blueprint, &files, partitions, &heeded)).await? };
+    let desk = Desk::new(blueprint);
+    let streams = Streams::over(desk.clone())?;
+    let work = async {
+        spawn_blocking(move || desk.end(catch_panic(|| replay(&desk, &files, partitions, &heeded)).flatten()));
+        accompany(&streams, service).await
+    };
     signals::supervise(work, || interrupt.raise())
 }
 
-fn replay(blueprint: &Arc<Blueprint>, files: &Files, partitions: i32, interrupt: &Interrupt) -> Result<()> {
+fn replay(desk: &Arc<Desk>, files: &Files, partitions: i32, interrupt: &Interrupt) -> Result<()> {
+    let blueprint = desk.blueprint();
     let files = inputs::open(files, &blueprint.shape, interrupt)?;
     let mut replay = Replay {
-        blueprint,
+        desk,
         interrupt,
         partitions,
         local: None,
@@ -42,7 +51,7 @@ fn replay(blueprint: &Arc<Blueprint>, files: &Files, partitions: i32, interrupt:
 }
 
 struct Replay<'a> {
-    blueprint: &'a Arc<Blueprint>,
+    desk: &'a Arc<Desk>,
     interrupt: &'a Interrupt,
     partitions: i32,
     /// Started by the first record, whose time the wall clock begins at.
@@ -55,7 +64,7 @@ struct Replay<'a> {
 impl Replay<'_> {
     fn read(&mut self, mut lines: Lines, content: Content) -> Result<()> {
         let mut line = Vec::new();
-        while !self.printer.is_closed() && lines.read(&mut line, || self.printer.flush())? {
+        while self.is_wanted() && lines.read(&mut line, || self.pause())? {
             self.interrupt.check()?;
             let incoming = content.parse(&line).map_err(|error| error.context(&lines))?;
             let timestamp = incoming.timestamp.unwrap_or(self.next_time);
@@ -68,6 +77,19 @@ impl Replay<'_> {
         Ok(())
     }
 
+    fn is_wanted(&self) -> bool {
+        !self.printer.is_closed() && !self.desk.is_asked_to_stop()
+    }
+
+    /// Answers queries while there is no input, and says whether to wait for more.
+    fn pause(&mut self) -> Result<bool> {
+        if let Some(local) = &mut self.local {
+            local.settle()?;
+            local.report();
+        }
+        self.printer.flush().map(|()| self.is_wanted())
+    }
+
     fn finish(&mut self) -> Result<()> {
         let local = self.started(self.next_time)?;
         let outcome = local.end_input().and_then(|()| local.stop());
@@ -77,14 +99,14 @@ impl Replay<'_> {
     fn started(&mut self, wall: Timestamp) -> Result<&mut Local> {
         match &mut self.local {
             Some(local) => Ok(local),
-            empty => Ok(empty.insert(Local::start(self.blueprint.clone(), self.partitions, wall, false)?)),
+            empty => Ok(empty.insert(Local::start(self.desk.clone(), self.partitions, wall, false)?)),
         }
     }
 
     fn print_results(&mut self) -> Result<()> {
         let mut line = Vec::new();
         for Written { partition, record } in self.local.iter().flat_map(Local::written) {
-            let [key, value] = notations(&partition.topic, &self.blueprint.shape);
+            let [key, value] = notations(&partition.topic, &self.desk.blueprint().shape);
             line.clear();
             line.extend(br#"{"topic":"#);
             sonic_rs::to_writer(&mut line, &*partition.topic)?;

@@ -9,6 +9,7 @@ mod local;
 mod notation;
 mod printer;
 mod run;
+mod service;
 mod signals;
 
 use std::ffi::OsString;
@@ -21,6 +22,7 @@ use tracing_subscriber::EnvFilter;
 
 use self::arguments::{Arguments, Command, Style};
 use self::printer::Printer;
+use self::service::Service;
 use crate::config::Config;
 use crate::error::Result;
 use crate::topology::{Blueprint, Description};
@@ -29,9 +31,9 @@ use crate::topology::{Blueprint, Description};
 type Build = fn(Config) -> Result<Arc<Blueprint>>;
 
 /// The first argument is the program's name.
-pub(crate) fn main(arguments: Vec<OsString>, build: Build) -> ExitCode {
+pub(crate) fn main(arguments: Vec<OsString>, build: Build, service: Option<Service>) -> ExitCode {
     // A closed pipe is no reason to fail or to panic, hence each `ok`.
-    match Arguments::try_parse_from(arguments).map(|arguments| execute(arguments, build)) {
+    match Arguments::try_parse_from(arguments).map(|arguments| execute(arguments, build, service)) {
         Ok(Ok(())) => ExitCode::SUCCESS,
         Ok(Err(error)) => {
             writeln!(io::stderr(), "error: {error}").ok();
@@ -44,17 +46,17 @@ pub(crate) fn main(arguments: Vec<OsString>, build: Build) -> ExitCode {
     }
 }
 
-fn execute(arguments: Arguments, build: Build) -> Result<()> {
+fn execute(arguments: Arguments, build: Build, service: Option<Service>) -> Result<()> {
     let (command, config) = arguments.resolve()?;
     match command {
         Command::Run { .. } => {
             log_to_stderr("info");
-            run::run(build(config)?)
+            run::run(build(config)?, service)
         }
         Command::Local { files, partitions, .. } => {
             // The runtime's news of groups and plans means nothing here.
             log_to_stderr("info,streams_core=warn,streams_core::config=info");
-            local::run(build(config.in_virtual_time())?, files, partitions)
+            local::run(build(config.in_virtual_time())?, files, partitions, service)
         }
         Command::Describe { format, .. } => {
             log_to_stderr("warn");

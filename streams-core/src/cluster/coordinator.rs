@@ -10,7 +10,7 @@ use super::crew::Crew;
 use super::member::{self, Change, Member};
 use super::records::{Control, Identity, Plan, Report};
 use super::report::{self, Standings};
-use super::{Layout, Notice, Order, layout, planner, topics};
+use super::{Directory, Layout, Notice, Order, layout, planner, topics};
 use crate::broker::{Broker, BrokerError, BrokerResult, Membership};
 use crate::config::{Guarantee, Settings};
 use crate::error::{Error, Result};
@@ -66,6 +66,9 @@ pub(crate) struct Coordinator {
     reports: BTreeMap<(i32, String), Report>,
     /// The members of the last plan obeyed.
     roster: Vec<Identity>,
+    directory: Option<Arc<Directory>>,
+    /// Where this instance serves HTTP.
+    pub endpoint: Option<String>,
     /// Transactional ids whose owners have left, perhaps with a transaction open.
     abandoned: Vec<String>,
     survey_at: Option<Duration>,
@@ -93,6 +96,8 @@ impl Coordinator {
             standings: Standings::default(),
             reports: BTreeMap::new(),
             roster: Vec::new(),
+            directory: None,
+            endpoint: None,
             abandoned: Vec::new(),
             survey_at: None,
             trouble: None,
@@ -164,6 +169,24 @@ impl Coordinator {
     /// The first fatal error, if any. It is there to take once `step` has returned [`Wake::Never`].
     pub fn outcome(&mut self) -> Option<Result<()>> {
         self.outcome.take_if(|_| self.crew.has_ended())
+    }
+
+    /// Where the last plan that it obeyed put every task.
+    pub fn directory(&self) -> Option<&Arc<Directory>> {
+        self.directory.as_ref()
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.phase, Phase::Running { .. })
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        matches!(self.phase, Phase::Stopping)
+    }
+
+    /// Why its last step could not reach the cluster.
+    pub fn trouble(&self) -> Option<&BrokerError> {
+        self.trouble.as_ref()
     }
 
     fn fail(&mut self, error: Error) {
@@ -241,6 +264,8 @@ impl Coordinator {
                     member_id: round.member.member_id.clone(),
                     instance: member::instance_name(&self.settings, &self.disk),
                     threads: self.settings.threads,
+                    endpoint: self.endpoint.clone(),
+                    shard: self.settings.shard.map(|shard| shard.index),
                 },
                 zone: report::zone(&self.settings),
                 shard: self.settings.shard,
@@ -282,6 +307,7 @@ impl Coordinator {
             "running a new plan"
         );
         self.crew.run(member, &self.layout, &share.active, &share.standby);
+        self.directory = Directory::new(&plan, &member.member_id, &self.shape, &self.crew.orders).map(Arc::new);
         if self.settings.guarantee == Guarantee::ExactlyOnce {
             let departed = planner::departed_workers(&self.roster, &plan.members, &member.member_id);
             self.abandoned = departed.map(|(name, worker)| member::writer_id(&self.settings, name, worker)).collect();

@@ -8,6 +8,7 @@ mod assign;
 mod channel;
 mod coordinator;
 mod crew;
+mod directory;
 pub(crate) mod layout;
 mod ledger;
 mod link;
@@ -20,6 +21,7 @@ mod report;
 pub(crate) mod topics;
 
 pub(crate) use self::coordinator::Coordinator;
+pub(crate) use self::directory::{Directory, Seat};
 pub(crate) use self::link::{Assignment, Layout, Notice, Order, Warmth};
 pub(crate) use self::member::transactional_id;
 pub(crate) use self::provision::{fit, missing_topics, provision, recorded_changelogs};

@@ -29,6 +29,11 @@ pub(super) struct Identity {
     /// Survives restarts.
     pub instance: String,
     pub threads: usize,
+    /// Where it serves HTTP, as `host:port`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<usize>,
 }
 
 /// What one member can run, and the state that it has.

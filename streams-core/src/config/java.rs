@@ -8,7 +8,7 @@ const CLIENT_PREFIXES: &[&str] = &["", "consumer.", "main.consumer.", "producer.
 const OTHER_CONSUMERS: &[&str] = &["restore.consumer.", "global.consumer."];
 
 const STREAMS: &str = "
-    acceptable.recovery.lag application.server auto.register.schemas basic.auth.credentials.source basic.auth.user.info
+    acceptable.recovery.lag auto.register.schemas basic.auth.credentials.source basic.auth.user.info
     buffered.records.per.partition built.in.metrics.version default.deserialization.exception.handler default.dsl.store
     default.key.serde default.list.key.serde.inner default.list.key.serde.type default.list.value.serde.inner
     default.list.value.serde.type default.production.exception.handler default.value.serde

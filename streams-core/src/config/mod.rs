@@ -1,6 +1,8 @@
 //! Configuration: text from files, the environment and the command line, and its checked form.
 
 mod clients;
+mod given;
+mod http;
 mod jaas;
 mod java;
 mod reader;
@@ -13,6 +15,8 @@ mod tests;
 mod token;
 mod value;
 
+pub(crate) use self::given::Given;
+pub(crate) use self::http::HttpSettings;
 pub(crate) use self::reader::SettingsReader;
 pub(crate) use self::settings::{ClientProperties, Guarantee, OffsetReset, Settings, StaticShard};
 pub use self::sources::Config;

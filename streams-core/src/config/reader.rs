@@ -1,13 +1,13 @@
 //! Hands out settings while an application is built, and gathers every mistake for one report.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
 use tracing::{info, warn};
 
 use super::sources::{Entry, Source, variable};
-use super::{Config, Settings, java, runtime, value};
+use super::{Config, Given, Settings, java, runtime, value};
 use crate::error::Result;
 use crate::time::Timestamp;
 
@@ -16,17 +16,36 @@ pub(crate) struct SettingsReader {
     entries: Vec<Entry>,
     pub(super) present: Option<Timestamp>,
     asked: BTreeSet<String>,
+    /// Those of `asked` that the runtime reads, and not the application.
+    built_in: BTreeSet<String>,
+    defaults: BTreeMap<String, String>,
     problems: Vec<String>,
 }
 
 impl SettingsReader {
     pub fn new(config: Config) -> Self {
-        Self { entries: config.entries, present: config.present, asked: BTreeSet::new(), problems: Vec::new() }
+        Self {
+            entries: config.entries,
+            present: config.present,
+            asked: BTreeSet::new(),
+            built_in: BTreeSet::new(),
+            defaults: BTreeMap::new(),
+            problems: Vec::new(),
+        }
     }
 
     /// The runtime's own settings. A bad one keeps its default until [`Self::finish`] reports it.
     pub fn runtime(&mut self, default_application_id: &str) -> Settings {
-        runtime::read(self, default_application_id)
+        let settings = runtime::read(self, default_application_id);
+        self.built_in.clone_from(&self.asked);
+        settings
+    }
+
+    /// The text of every setting that has been asked for, and is set or has a declared default.
+    pub fn given(&self) -> Given {
+        let text = |key: &String| self.find(key).map(|entry| &entry.value).or_else(|| self.defaults.get(key));
+        let texts = self.asked.iter().map(|key| (key.clone(), text(key).cloned()));
+        Given { texts: texts.collect(), built_in: self.built_in.clone() }
     }
 
     /// The value, without the spaces around it.
@@ -37,6 +56,7 @@ impl SettingsReader {
     /// `None` if the setting is bad, or missing and needed; [`Self::finish`] reports which.
     pub fn parse<T: DeserializeOwned>(&mut self, key: &str, default: Option<&str>) -> Option<T> {
         let text = self.ask(key);
+        self.defaults.extend(default.map(|default| (key.to_owned(), default.to_owned())));
         let text = text.as_deref().or(default);
         match value::parse(text) {
             Ok(value) => return Some(value),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::clients::{self, Client};
-use super::{Guarantee, OffsetReset, Settings, SettingsReader, StaticShard, java};
+use super::{Guarantee, OffsetReset, Settings, SettingsReader, StaticShard, http, java};
 use crate::time::{millis, secs};
 
 const PLAIN: &[&str] = &[""];
@@ -54,6 +54,7 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     read_commit_times(reader, &mut settings);
     read_group_times(reader, &mut settings);
     read_event_times(reader, &mut settings);
+    settings.http = http::read(reader);
     java::refuse_harmful(reader);
     settings.clients = clients::read(reader, &settings);
     settings

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::TokenSource;
+use super::{HttpSettings, TokenSource};
 use crate::time::{Timestamp, millis, secs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -83,6 +83,7 @@ pub(crate) struct Settings {
     /// A time that has really passed, whatever a virtual clock says.
     pub present: Timestamp,
     pub clients: ClientProperties,
+    pub http: HttpSettings,
 }
 
 impl Settings {
@@ -113,6 +114,7 @@ impl Settings {
             max_ahead: secs(3600),
             present: Timestamp::MIN,
             clients: ClientProperties::default(),
+            http: HttpSettings::default(),
         }
     }
 

@@ -33,6 +33,7 @@ impl<K: 'static, V: 'static> Input<K, V> {
                 next: children.build(task)?,
             }))
         });
+        self.graph.edit().routing.add(self.topic, key);
         let placement = Placement::of_source(key.encoding);
         Stream { graph: self.graph.clone(), node, outlet, placement }
     }

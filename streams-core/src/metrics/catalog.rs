@@ -50,5 +50,6 @@ catalog! {
     CACHE_BYTES: Gauge "store_cache_bytes" [store, partition] "An estimate of the memory that they take.";
     DISK_BYTES: Gauge "store_disk_bytes" [store, partition] "The size of RocksDB's table files.";
     DISK_TIME: Histogram "store_disk_seconds" [store, operation] "Checkpoints, scans, and one read in 64.";
+    QUERY_TIME: Histogram "query_seconds" [store] "How long HTTP queries take, with forwarding.";
     ROCKSDB_MEMORY: Gauge "rocksdb_memory_bytes" [] "The block cache, with indexes and filters.";
 }

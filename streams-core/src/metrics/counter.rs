@@ -56,10 +56,11 @@ impl Tally {
     }
 }
 
-/// Hands out tallies, and moves what they have counted to their counters when asked and when dropped.
+/// Hands out tallies, and adds what they have counted to their counters when asked and when dropped.
 pub(crate) struct Tallies {
     pub metrics: Metrics,
-    open: RefCell<Vec<(Tally, Counter)>>,
+    /// Each with how much of it has been published.
+    open: RefCell<Vec<(Tally, u64, Counter)>>,
 }
 
 impl Tallies {
@@ -70,13 +71,18 @@ impl Tallies {
     /// Call it once, and keep the result.
     pub fn open<const N: usize>(&self, family: &Family<Counter, N>, labels: [&dyn Display; N]) -> Tally {
         let tally = Tally::default();
-        self.open.borrow_mut().push((tally.clone(), self.metrics.series(family, labels)));
+        self.follow(&tally, family, labels);
         tally
     }
 
+    /// Publishes somebody else's tally.
+    pub fn follow<const N: usize>(&self, tally: &Tally, family: &Family<Counter, N>, labels: [&dyn Display; N]) {
+        self.open.borrow_mut().push((tally.clone(), tally.0.get(), self.metrics.series(family, labels)));
+    }
+
     pub fn publish(&self) {
-        for (tally, counter) in self.open.borrow().iter().filter(|(tally, _)| tally.0.get() > 0) {
-            counter.add(tally.0.take());
+        for (tally, published, counter) in self.open.borrow_mut().iter_mut().filter(|it| it.0.0.get() != it.1) {
+            counter.add(tally.0.get().wrapping_sub(std::mem::replace(published, tally.0.get())));
         }
     }
 }

@@ -32,7 +32,7 @@ const LONGEST_ERROR: usize = 2000;
 
 /// A metric of kind `T` with `N` labels.
 pub(crate) struct Family<T, const N: usize> {
-    name: &'static str,
+    pub name: &'static str,
     labels: [&'static str; N],
     help: &'static str,
     kind: PhantomData<T>,

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use super::tap::Tap;
-use super::{Process, Written};
+use super::{Desk, Process, Written};
 use crate::broker::Edge;
 use crate::broker::Embedded;
 use crate::error::Result;
@@ -14,6 +14,7 @@ use crate::store::Disk;
 use crate::task::{Services, Task};
 use crate::time::{Now, Timestamp};
 use crate::topology::{Blueprint, TopicRole};
+use crate::worker::{Question, Worker};
 
 /// Records that have been processed or shown are deleted after this many inputs, or this many bytes of them.
 const TRIM_RECORDS: usize = 1024;
@@ -21,6 +22,9 @@ const TRIM_BYTES: usize = 1 << 20;
 
 pub(crate) struct Local {
     process: Process,
+    pub desk: Arc<Desk>,
+    /// By worker.
+    inboxes: Vec<Receiver<Question>>,
     services: Services,
     broker: Embedded,
     written: Receiver<Written>,
@@ -34,7 +38,8 @@ pub(crate) struct Local {
 
 impl Local {
     /// Creates each declared topic with `partitions`, and starts the application at the wall-clock time `wall`.
-    pub fn start(blueprint: Arc<Blueprint>, partitions: i32, wall: Timestamp, verify: bool) -> Result<Self> {
+    pub fn start(desk: Arc<Desk>, partitions: i32, wall: Timestamp, verify: bool) -> Result<Self> {
+        let blueprint = desk.blueprint().clone();
         let (broker, shape) = (Embedded::new(), blueprint.shape.clone());
         broker.auto_create_topics(partitions);
         broker.keep_no_tombstones();
@@ -51,7 +56,10 @@ impl Local {
         let tap = Tap { broker: broker.connect(&blueprint.settings), shows, committed };
         let services = Services { blueprint, broker: Arc::new(tap), disk, verify };
         let (process, now) = (Process::start(&services)?, Now { wall, uptime: Duration::ZERO });
+        desk.adopt(&process.blueprint);
         let mut local = Self {
+            inboxes: (0..process.workers.len()).map(|worker| desk.open_inbox(worker)).collect(),
+            desk,
             process,
             services,
             broker,
@@ -63,6 +71,7 @@ impl Local {
             ended: None,
         };
         local.settle()?;
+        local.report();
         Ok(local)
     }
 
@@ -123,6 +132,13 @@ impl Local {
         at.map(|at| at.saturating_sub(self.now.uptime))
     }
 
+    /// Brings the desk and the metrics up to date, which otherwise wait for time to pass.
+    pub fn report(&mut self) {
+        let Process { workers, coordinator, .. } = &mut self.process;
+        workers.iter_mut().for_each(|worker| worker.report(self.now));
+        self.desk.observe(coordinator, workers.iter().all(Worker::is_ready), &self.services.disk, self.now);
+    }
+
     /// The output committed since the last call.
     pub fn written(&self) -> impl Iterator<Item = Written> + '_ {
         self.written.try_iter()
@@ -145,10 +161,13 @@ impl Local {
         let blueprint = &self.services.blueprint;
         self.services.disk = Arc::new(Disk::temporary(&blueprint.settings, &blueprint.shape.stores)?);
         (self.process, self.ended) = (Process::start(&self.services)?, None);
-        self.settle()
+        self.settle().map(|()| self.report())
     }
 
     fn run(&mut self) -> Option<Result<()>> {
+        for (worker, inbox) in self.inboxes.iter().enumerate() {
+            inbox.try_iter().for_each(|question| self.process.ask(worker, question));
+        }
         while let Some(part) = (0..self.process.parts()).find(|part| self.process.is_due(*part, self.now)) {
             self.process.step(part, self.now);
         }

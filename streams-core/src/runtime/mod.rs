@@ -1,5 +1,6 @@
 //! Steps the state machines: on threads against the clock, or all on one thread in virtual time.
 
+mod desk;
 mod local;
 mod prepare;
 mod process;
@@ -8,7 +9,8 @@ mod tap;
 mod threads;
 mod watchdog;
 
+pub(crate) use self::desk::{Desk, State};
 pub(crate) use self::local::Local;
 pub(crate) use self::process::Process;
 pub(crate) use self::tap::Written;
-pub(crate) use self::threads::Running;
+pub(crate) use self::threads::start;

@@ -9,12 +9,15 @@ use crate::cluster::Coordinator;
 use crate::error::Result;
 use crate::task::Services;
 use crate::time::{Now, Wake};
-use crate::worker::Worker;
+use crate::topology::Blueprint;
+use crate::worker::{Question, Worker};
 
 /// Part 0 is the coordinator, and part N is worker N - 1.
 pub(crate) struct Process {
     pub workers: Vec<Worker>,
     pub coordinator: Coordinator,
+    /// As fitted to the partition counts.
+    pub blueprint: Arc<Blueprint>,
     alarms: Vec<Alarm>,
 }
 
@@ -42,7 +45,7 @@ impl Process {
         let workers =
             (0..settings.threads).map(|index| Worker::new(index, services.clone(), waker(index + 1))).collect();
         let coordinator = Coordinator::new(broker, shape, settings, disk, layout, waker(0));
-        Ok(Self { workers, coordinator, alarms })
+        Ok(Self { workers, coordinator, blueprint, alarms })
     }
 
     pub fn parts(&self) -> usize {
@@ -81,6 +84,11 @@ impl Process {
     pub fn end_input(&mut self) {
         self.workers.iter_mut().for_each(Worker::end_input);
         self.alarms.iter().for_each(|alarm| alarm.woken.0.store(true, Ordering::Relaxed));
+    }
+
+    pub fn ask(&mut self, worker: usize, question: Question) {
+        self.workers[worker].ask(question);
+        self.alarms[worker + 1].woken.0.store(true, Ordering::Relaxed);
     }
 
     /// Begins a clean stop.

@@ -1,28 +1,26 @@
 //! A thread for the coordinator and one for each worker, against the machine's clocks.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{Sender, channel};
 use std::task::Waker;
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::Desk;
 use super::prepare::prepare;
 use super::restoring::RestoreDisplay;
 use super::watchdog::{self, Pulse, Watchdog};
 use crate::cluster::{Coordinator, Layout, Notice, Order};
 use crate::error::Result;
+use crate::metrics::Stopwatch;
+use crate::metrics::catalog::{WORKER_BUSY, WORKER_IDLE};
 use crate::task::{Services, catch_panic};
 use crate::time::{Now, Wake};
 use crate::worker::Worker;
 
 /// As much as a main thread has, since users' code and deep JSON run here.
 const WORKER_STACK: usize = 8 << 20;
-
-enum Event {
-    Notice(Notice),
-    Stop,
-}
 
 /// A channel whose receiver sleeps by parking.
 struct Mailbox<T>(Sender<T>, Thread);
@@ -35,48 +33,40 @@ impl<T> Mailbox<T> {
     }
 }
 
-/// An application that is running on its own threads.
-pub(crate) struct Running(Mailbox<Event>);
-
-impl Running {
-    /// Checks and creates topics, then starts. `ended` is called once, when everything has stopped.
-    pub fn start(services: Services, ended: impl FnOnce(Result<()>) + Send + 'static) -> Result<Self> {
-        let (services, layout) = prepare(&services)?;
-        let (sender, events) = channel();
-        let notices = sender.clone();
-        let coordinator = thread::Builder::new().name("coordinator".into()).spawn(move || {
-            ended(catch_panic(|| coordinate(services, layout, &notices, &events)).flatten());
-        })?;
-        Ok(Self(Mailbox(sender, coordinator.thread().clone())))
-    }
-
-    /// Begins a clean stop.
-    pub fn stop(&self) {
-        self.0.post(Event::Stop);
-    }
+/// Checks and creates topics, then starts. The desk is told when everything has stopped.
+pub(crate) fn start(services: Services, desk: Arc<Desk>) -> Result<()> {
+    let (services, layout) = prepare(&services)?;
+    desk.adopt(&services.blueprint);
+    thread::Builder::new().name("coordinator".into()).spawn(move || {
+        desk.host();
+        desk.end(catch_panic(|| coordinate(services, layout, &desk)).flatten());
+    })?;
+    Ok(())
 }
 
 struct WorkerThread {
     orders: Mailbox<Order>,
     pulse: Pulse,
     restore_lag: Arc<AtomicU64>,
+    is_ready: Arc<AtomicBool>,
     handle: JoinHandle<()>,
 }
 
-fn coordinate(services: Services, layout: Layout, notices: &Sender<Event>, events: &Receiver<Event>) -> Result<()> {
+fn coordinate(services: Services, layout: Layout, desk: &Arc<Desk>) -> Result<()> {
+    let (sender, notices) = channel();
     let Services { blueprint, broker, disk, .. } = services.clone();
     let (clock, settings) = (SystemClock(Instant::now()), blueprint.settings.clone());
-    let spawn = |index| spawn_worker(index, services.clone(), clock, Mailbox(notices.clone(), thread::current()));
+    let spawn =
+        |index| spawn_worker(index, services.clone(), desk.clone(), clock, Mailbox(sender.clone(), thread::current()));
     let workers = (0..settings.threads).map(spawn).collect::<Result<Vec<_>>>()?;
     let mut watchdog = Watchdog::new(settings.stuck_timeout, workers.iter().map(|worker| worker.pulse.clone()));
     let mut coordinator = Coordinator::new(broker, blueprint.shape.clone(), settings, disk, layout, unparker());
+    coordinator.endpoint = desk.endpoint.get().cloned();
     let mut restore = RestoreDisplay::default();
     loop {
-        for event in events.try_iter() {
-            match event {
-                Event::Notice(notice) => coordinator.notify(notice),
-                Event::Stop => coordinator.stop(),
-            }
+        notices.try_iter().for_each(|notice| coordinator.notify(notice));
+        if desk.is_asked_to_stop() {
+            coordinator.stop();
         }
         let now = clock.now();
         let wake = coordinator.step(now);
@@ -86,6 +76,8 @@ fn coordinate(services: Services, layout: Layout, notices: &Sender<Event>, event
             workers.into_iter().for_each(|worker| drop(worker.handle.join()));
             return outcome;
         }
+        let are_ready = workers.iter().all(|worker| worker.is_ready.load(Ordering::Relaxed));
+        desk.observe(&coordinator, are_ready, &services.disk, now);
         restore.update(workers.iter().map(|worker| worker.restore_lag.load(Ordering::Relaxed)).sum(), now.uptime);
         if let Err(stuck) = watchdog.check(now.uptime) {
             workers.iter().for_each(|worker| worker.orders.post(Order::Stop));
@@ -95,32 +87,54 @@ fn coordinate(services: Services, layout: Layout, notices: &Sender<Event>, event
     }
 }
 
-fn spawn_worker(index: usize, services: Services, clock: SystemClock, notices: Mailbox<Event>) -> Result<WorkerThread> {
+fn spawn_worker(
+    index: usize,
+    services: Services,
+    desk: Arc<Desk>,
+    clock: SystemClock,
+    notices: Mailbox<Notice>,
+) -> Result<WorkerThread> {
     let ((sender, orders), pulse) = (channel(), Pulse::default());
     let beats = pulse.clone();
     let restore_lag = Arc::new(AtomicU64::new(0));
     let reported_lag = restore_lag.clone();
+    let is_ready = Arc::new(AtomicBool::new(false));
+    let reported_ready = is_ready.clone();
     let handle = thread::Builder::new().name(format!("worker-{index}")).stack_size(WORKER_STACK).spawn(move || {
         let worked = catch_panic(|| {
+            let metrics = services.blueprint.metrics.clone();
             let mut worker = Worker::new(index, services, unparker());
+            let questions = desk.open_inbox(index);
+            let busy = metrics.series(&WORKER_BUSY, [&index]);
+            let idle = metrics.series(&WORKER_IDLE, [&index]);
+            let mut now = clock.now();
             loop {
                 orders.try_iter().for_each(|order| worker.order(order));
-                let wake = worker.step(clock.now());
-                worker.notices().for_each(|notice| notices.post(Event::Notice(notice)));
+                questions.try_iter().for_each(|question| worker.ask(question));
+                let wake = worker.step(now);
+                if reported_ready.swap(worker.is_ready(), Ordering::Relaxed) != reported_ready.load(Ordering::Relaxed) {
+                    notices.1.unpark();
+                }
+                worker.notices().for_each(|notice| notices.post(notice));
                 reported_lag.store(worker.restore_lag(), Ordering::Relaxed);
                 beats.beat();
+                now = clock.lap(now, &busy);
                 match wake {
                     Wake::Never => return,
-                    wake => clock.sleep(wake),
+                    Wake::Now => {}
+                    Wake::At(_) => {
+                        clock.sleep(wake);
+                        now = clock.lap(now, &idle);
+                    }
                 }
             }
         });
         beats.end();
         if worked.is_err() {
-            notices.post(Event::Notice(Notice::Ended { worker: index, result: worked }));
+            notices.post(Notice::Ended { worker: index, result: worked });
         }
     })?;
-    Ok(WorkerThread { orders: Mailbox(sender, handle.thread().clone()), pulse, restore_lag, handle })
+    Ok(WorkerThread { orders: Mailbox(sender, handle.thread().clone()), pulse, restore_lag, is_ready, handle })
 }
 
 #[derive(Clone, Copy)]
@@ -129,6 +143,13 @@ struct SystemClock(Instant);
 impl SystemClock {
     fn now(self) -> Now {
         Now { wall: SystemTime::now().into(), uptime: self.0.elapsed() }
+    }
+
+    /// The present, with the time since `before` added to `spent`.
+    fn lap(self, before: Now, spent: &Stopwatch) -> Now {
+        let now = self.now();
+        spent.add(now.uptime - before.uptime);
+        now
     }
 
     fn sleep(self, wake: Wake) {

@@ -174,19 +174,7 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
         if let (Bound::Unbounded, Bound::Unbounded) = (start, end) {
             return self.iter();
         }
-        self.scan(self.ordered_span(|keys| {
-            let start = match start {
-                Bound::Included(key) => key.write(keys).map(|()| Bytes::new(&keys.bytes))?,
-                Bound::Excluded(key) => key.write(keys).map(|()| Bytes::after(&keys.bytes))?,
-                Bound::Unbounded => Bytes::EMPTY,
-            };
-            let end = match end {
-                Bound::Included(key) => key.write(keys).map(|()| Limit::Before(Bytes::after(&keys.bytes)))?,
-                Bound::Excluded(key) => key.write(keys).map(|()| Limit::Before(Bytes::new(&keys.bytes)))?,
-                Bound::Unbounded => Limit::End,
-            };
-            Ok(Span { start, end })
-        }))
+        self.scan(self.ordered_span(|keys| keys.span(start, end)))
     }
 
     /// Carries on from a [`Scan::position`].
@@ -210,11 +198,7 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
     fn ordered_span(&self, encode: impl FnOnce(&mut KeyEncoder<K>) -> Result<Span>) -> Result<Span> {
         let cache = enter(&self.cache)?;
         let mut keys = self.keys.borrow_mut();
-        if !keys.keeps_order() {
-            let (store, codec) = (cache.name(), self.format.encoding.name);
-            let advice = "remove `key =` from its `#[state_store]`, or filter `iter()`";
-            return Err(format!("store `{store}` has no ranges, as `{codec}` keys are not in order; {advice}").into());
-        }
+        keys.check_order(cache.name())?;
         encode(&mut keys)
     }
 

@@ -1,8 +1,11 @@
 //! The forms in which a key, or the start of one, can be given to a store.
 
+use std::ops::Bound;
+
 use serde::Serialize;
 use uuid::Uuid;
 
+use super::bytes::{Bytes, Limit, Span};
 use crate::codec::{Codec, Format, Java, Key, Ordered};
 use crate::error::Result;
 
@@ -32,6 +35,34 @@ pub struct KeyEncoder<K> {
 impl<K> KeyEncoder<K> {
     pub(super) fn new(format: Format<K>) -> Self {
         Self { format, bytes: Vec::new(), spare: None }
+    }
+
+    /// The encoded keys between two bounds. A bound of only the first fields sorts before all its keys.
+    pub(super) fn span<A, B>(&mut self, start: Bound<&A>, end: Bound<&B>) -> Result<Span>
+    where
+        A: Lookup<K> + ?Sized,
+        B: Lookup<K> + ?Sized,
+    {
+        let start = match start {
+            Bound::Included(key) => key.write(self).map(|()| Bytes::new(&self.bytes))?,
+            Bound::Excluded(key) => key.write(self).map(|()| Bytes::after(&self.bytes))?,
+            Bound::Unbounded => Bytes::EMPTY,
+        };
+        let end = match end {
+            Bound::Included(key) => key.write(self).map(|()| Limit::Before(Bytes::after(&self.bytes)))?,
+            Bound::Excluded(key) => key.write(self).map(|()| Limit::Before(Bytes::new(&self.bytes)))?,
+            Bound::Unbounded => Limit::End,
+        };
+        Ok(Span { start, end })
+    }
+
+    pub(super) fn check_order(&self, store: &str) -> Result<()> {
+        if self.keeps_order() {
+            return Ok(());
+        }
+        let (codec, advice) =
+            (self.format.encoding.name, "remove `key =` from its `#[state_store]`, or filter `iter()`");
+        Err(format!("store `{store}` has no ranges, as `{codec}` keys are not in order; {advice}").into())
     }
 
     /// Whether the encoded keys sort as the keys do.

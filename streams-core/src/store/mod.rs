@@ -18,6 +18,7 @@ mod lookup;
 mod rocks;
 mod row;
 mod scan;
+mod search;
 mod shard;
 #[cfg(test)]
 mod simulated;
@@ -33,6 +34,7 @@ pub(crate) use self::lookup::Parts;
 pub use self::lookup::{Lookup, Prefix};
 pub(crate) use self::row::Row;
 pub use self::scan::Scan;
+pub(crate) use self::search::{Page, Position, Search, Wanted};
 pub(crate) use self::shard::Shard;
 #[cfg(test)]
 pub(crate) use self::simulated::SimulatedDrive;

@@ -15,7 +15,7 @@ use super::archive::{Archive, Checkpoint};
 use super::bytes::Bytes;
 use super::cache::{Backing, Cache, Untyped, Values};
 use super::timings::Timings;
-use super::{ChangelogInfo, Disk, KeyValueStore, StoreSpec};
+use super::{ChangelogInfo, Disk, KeyValueStore, Page, Search, StoreSpec};
 use crate::codec::{Data, Format, Key};
 use crate::error::Result;
 use crate::metrics::catalog::{CACHE_BYTES, CACHE_ENTRIES, DISK_BYTES};
@@ -88,6 +88,11 @@ impl Shard {
         if let Some(backing) = self.cache.borrow_mut().backing() {
             backing.archive.timings = Timings::new(metrics, &self.spec.name);
         }
+    }
+
+    /// Adds what it holds to `page`. Only while nothing is uncommitted.
+    pub fn search(&self, search: &Search, partition: i32, page: &mut Page) -> Result<()> {
+        self.cache.borrow_mut().search(search, partition, page)
     }
 
     pub fn report(&self, sheet: &mut Sheet, partition: i32) {

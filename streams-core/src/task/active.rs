@@ -245,6 +245,10 @@ impl Task {
         self.touched
     }
 
+    pub fn shards(&self) -> &BTreeMap<StoreId, Shard> {
+        &self.shards
+    }
+
     pub fn claim(&self) -> &Claim {
         &self.claim
     }

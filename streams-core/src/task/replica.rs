@@ -23,6 +23,8 @@ pub(crate) struct Replica {
     pub(super) shards: BTreeMap<StoreId, Shard>,
     logs: Vec<Log>,
     task: TaskId,
+    /// Whether it has reached a target, so that it is an earlier state and not a part of one.
+    was_whole: bool,
 }
 
 struct Log {
@@ -55,7 +57,7 @@ impl Replica {
                 applied: services.blueprint.metrics.series(&RESTORED_RECORDS, [&spec.name]),
             }));
         }
-        Ok(Some(Self { shards, logs, task }))
+        Ok(Some(Self { shards, logs, task, was_whole: false }))
     }
 
     /// Takes the changelogs' present ends as the target. They are high watermarks, since a crashed writer's open
@@ -81,6 +83,7 @@ impl Replica {
             if let Some(flaw) = flaw {
                 warn!("local state {flaw} {}; rebuilding it", log.partition);
                 log.feed = None;
+                self.was_whole = false;
                 shard.wipe()?;
             }
             log.bounds = Some((first, end));
@@ -116,7 +119,13 @@ impl Replica {
                 }
             }
         }
+        self.was_whole |= self.lag() == Some(0);
         Ok(more)
+    }
+
+    /// Its state, if that is fit for stale reads.
+    pub fn once_whole(&self) -> Option<&BTreeMap<StoreId, Shard>> {
+        self.was_whole.then_some(&self.shards)
     }
 
     pub fn report(&self, sheet: &mut Sheet) {

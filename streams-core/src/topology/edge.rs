@@ -13,8 +13,10 @@ use crate::record::Record;
 pub(crate) trait Push<K, V> {
     fn push(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()>;
 
-    /// Counts each record in `tally`. The receiver does it, since a wrapper would cost a call and a move.
-    fn count_in(&mut self, _tally: Tally) {}
+    /// How many records it has had. The receiver counts them, since a wrapper would cost a call and a move.
+    fn tally(&self) -> Option<&Tally> {
+        None
+    }
 }
 
 pub(crate) type Edge<K, V> = Box<dyn Push<K, V>>;
@@ -38,8 +40,8 @@ impl<K, V, F: FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()>> Push<K, V> for
         self.0(record, out)
     }
 
-    fn count_in(&mut self, tally: Tally) {
-        self.1 = tally;
+    fn tally(&self) -> Option<&Tally> {
+        Some(&self.1)
     }
 }
 
@@ -96,9 +98,9 @@ impl<K: 'static, V: 'static> Outlet<K, V> {
     /// Builds everything downstream. Children get each record in the order that they were attached.
     pub fn build(&self, task: &mut Assembly) -> Result<Edge<K, V>> {
         let children = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let mut edge = children.build(task)?;
-        if let Some(node) = children.node {
-            edge.count_in(task.scope.tallies.open(&OPERATOR_RECORDS, [&node.0]));
+        let edge = children.build(task)?;
+        if let Some((node, tally)) = children.node.zip(edge.tally()) {
+            task.scope.tallies.follow(tally, &OPERATOR_RECORDS, [&node.0]);
         }
         Ok(edge)
     }

@@ -4,9 +4,12 @@ use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Assembly, GlobalCopy, Node, NodeId, Reader, Shape, Shared, StoreId, TopicId, TopicRole, TopicSpec, split};
+use super::{
+    Assembly, GlobalCopy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, StoreId, TopicId, TopicRole,
+    TopicSpec, split,
+};
 use crate::codec::{Encoding, Message};
-use crate::config::{Settings, SettingsReader};
+use crate::config::{Given, Settings, SettingsReader};
 use crate::error::Result;
 use crate::metrics::Metrics;
 use crate::store::StoreSpec;
@@ -26,6 +29,8 @@ pub(crate) struct Graph {
     pub globals: Globals,
     /// The stores of the topics' own tables.
     pub topic_tables: BTreeMap<TopicId, StoreId>,
+    pub routing: Routing,
+    pub served: BTreeMap<StoreId, Served>,
     readers: Readers,
     operator_names: BTreeSet<String>,
     shared_stores: BTreeMap<TypeId, StoreId>,
@@ -38,10 +43,18 @@ pub(crate) struct Blueprint {
     pub settings: Arc<Settings>,
     pub metrics: Metrics,
     pub globals: Globals,
+    /// The `queryable` stores.
+    pub served: BTreeMap<StoreId, Served>,
+    pub given: Arc<Given>,
+    routing: Arc<Routing>,
     readers: Arc<Readers>,
 }
 
 impl Blueprint {
+    pub fn route(&self, store: StoreId) -> Route<'_> {
+        Route { routing: &self.routing, shape: &self.shape, store }
+    }
+
     /// Builds everything downstream of a topic: one reader for each time that the topology reads it.
     pub fn readers(&self, topic: &str, task: &mut Assembly) -> Result<Vec<Box<dyn Reader>>> {
         self.readers[topic].iter().map(|(_, build)| build(task)).collect()
@@ -54,6 +67,9 @@ impl Blueprint {
             settings: self.settings.clone(),
             metrics: self.metrics.clone(),
             globals: self.globals.iter().map(|(&topic, table)| (topic, table.blank())).collect(),
+            served: self.served.clone(),
+            given: self.given.clone(),
+            routing: self.routing.clone(),
             readers: self.readers.clone(),
         }
     }
@@ -68,6 +84,8 @@ impl Graph {
             shape: Shape::default(),
             globals: BTreeMap::new(),
             topic_tables: BTreeMap::new(),
+            routing: Routing::default(),
+            served: BTreeMap::new(),
             readers: BTreeMap::new(),
             operator_names: BTreeSet::new(),
             shared_stores: BTreeMap::new(),
@@ -188,6 +206,7 @@ impl Graph {
         if self.readers.is_empty() {
             self.refuse("the topology reads no topic; call `stream` on an `Input` in `build`".into());
         }
+        let given = self.config.given();
         self.problems.extend(self.config.finish().err().map(|error| error.to_string()));
         if !self.problems.is_empty() {
             return Err(self.problems.join("\n").into());
@@ -200,6 +219,9 @@ impl Graph {
             settings: self.settings,
             metrics: self.metrics,
             globals: self.globals,
+            served: self.served,
+            given: Arc::new(given),
+            routing: Arc::new(self.routing),
             readers: Arc::new(self.readers),
         })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Detour, Timing};
 use crate::codec::Encoding;
+use crate::error::Result;
 pub(crate) use crate::record::TopicId;
 use crate::store::StoreSpec;
 
@@ -104,6 +105,11 @@ impl Shape {
             node.parents.iter().for_each(|parent| ranks[parent.0] = ranks[parent.0].min(ranks[index]));
         }
         ranks
+    }
+
+    pub fn store_named(&self, name: &str) -> Result<StoreId> {
+        let index = self.stores.iter().position(|store| *store.name == *name);
+        Ok(StoreId(index.ok_or_else(|| format!("the topology does not use the store `{name}`"))?))
     }
 
     pub fn store(&self, id: StoreId) -> &StoreSpec {

@@ -14,6 +14,8 @@ pub(super) struct Meters {
     report_at: Duration,
     commit_time: Histogram,
     commit_began: Option<Duration>,
+    /// About as long as the slowest of the last few commits took.
+    pub slow_commit: Duration,
     pub recoveries: Counter,
 }
 
@@ -24,6 +26,7 @@ impl Meters {
             report_at: Duration::ZERO,
             commit_time: metrics.series(&COMMIT_TIME, []),
             commit_began: None,
+            slow_commit: Duration::ZERO,
             recoveries: metrics.series(&RECOVERIES, []),
         }
     }
@@ -37,7 +40,9 @@ impl Worker {
             return;
         }
         if let Some(began) = self.meters.commit_began.take() {
-            self.meters.commit_time.observe(now.uptime.saturating_sub(began));
+            let took = now.uptime.saturating_sub(began);
+            self.meters.commit_time.observe(took);
+            self.meters.slow_commit = took.max(self.meters.slow_commit * 15 / 16);
         }
         if now.uptime >= self.meters.report_at {
             self.report(now);

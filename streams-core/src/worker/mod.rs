@@ -9,6 +9,7 @@ mod globals;
 mod meters;
 mod processing;
 mod purge;
+mod questions;
 mod takeover;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -23,6 +24,8 @@ use self::globals::Globals;
 use self::meters::Meters;
 use self::processing::Slices;
 use self::purge::Purge;
+pub(crate) use self::questions::Question;
+use self::questions::Questions;
 use self::takeover::Takeover;
 use crate::cluster::{Assignment, Notice, Order, Warmth};
 use crate::error::{Error, Result};
@@ -50,6 +53,7 @@ pub(crate) struct Worker {
     commits: Commits,
     purge: Purge,
     meters: Meters,
+    questions: Questions,
     /// After a recovery, it waits until then, and each time twice as long until a commit succeeds.
     resume_at: Duration,
     backoff: Duration,
@@ -76,6 +80,7 @@ impl Worker {
             slices: Slices::default(),
             commits: Commits::default(),
             purge: Purge::default(),
+            questions: Questions::default(),
             resume_at: Duration::ZERO,
             backoff: FIRST_BACKOFF,
             stopping_for: None,
@@ -112,6 +117,7 @@ impl Worker {
             return Wake::Never;
         }
         self.measure(now);
+        self.answer(now);
         self.slices.fit(now);
         self.commits.note_age(now);
         match self.advance(now) {
@@ -211,6 +217,7 @@ impl Worker {
     fn end(&mut self, result: Result<()>) {
         self.drop_uncommitted();
         self.takeover = Takeover::default();
+        self.questions = Questions::default();
         self.ended = true;
         self.notices.push(Notice::Ended { worker: self.index, result });
     }

@@ -55,7 +55,9 @@ impl Worker {
             wake = wake.min(task.maintain(now)?);
         }
         if self.tasks.values().any(|task| task.is_touched()) {
-            let urgent = pace <= Pace::Blocked || self.services.disk.wants_commit();
+            let asked = self.questions.commit_by(&self.services.blueprint.settings, self.meters.slow_commit);
+            wake = wake.min(asked);
+            let urgent = pace <= Pace::Blocked || asked <= Wake::At(now.uptime) || self.services.disk.wants_commit();
             wake = wake.min(self.commits.schedule(urgent, &self.services.blueprint.settings, now));
         }
         Ok(wake)

@@ -51,6 +51,10 @@ impl Takeover {
         !self.unclaimed.contains(&task)
     }
 
+    pub fn replica(&self, task: TaskId) -> Option<&Replica> {
+        self.replicas.get(&task)
+    }
+
     pub fn replicas(&self) -> impl Iterator<Item = &Replica> {
         self.replicas.values()
     }

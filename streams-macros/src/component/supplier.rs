@@ -55,7 +55,7 @@ fn recipe(field @ Field { ident, ty, .. }: &Field, declare: &Ident, paths: &Path
     Some(match &field.source {
         Source::Store(None) => quote!(#declare.store::<#ty>(#name)),
         Source::Store(Some(options)) => {
-            let options = options.emit(paths);
+            let options = options.emit(None, paths);
             // A type that takes no options is reported at the whole call, so that is placed at the type.
             let here = declare.span().located_at(ty.span());
             let declare = Ident::new(&declare.to_string(), here);

@@ -5,7 +5,7 @@ use crate::cluster::assign::{Owners, Standing};
 use crate::cluster::records::{self, Control};
 
 fn identity(name: &str, threads: usize) -> Identity {
-    Identity { member_id: format!("{name}-id"), instance: name.to_owned(), threads }
+    Identity { member_id: format!("{name}-id"), instance: name.to_owned(), threads, endpoint: None, shard: None }
 }
 
 /// Each sub-topology's sources and partitions.

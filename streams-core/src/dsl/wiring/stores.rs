@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Declare, Recipe};
 use crate::codec::{Binary, Data, Format, Key, Ordered};
 use crate::store::{KeyValueStore, StoreSpec};
-use crate::topology::StoreHandle;
+use crate::topology::{Served, StoreHandle};
 
 /// The options of `#[state_store]` and `#[store]`.
 pub struct StoreOptions<K, V> {
@@ -16,6 +16,7 @@ pub struct StoreOptions<K, V> {
     pub ttl: Option<Duration>,
     pub key: Format<K>,
     pub value: Format<V>,
+    pub queryable: Option<Served>,
 }
 
 impl<K: Key, V: Data> Default for StoreOptions<K, V> {
@@ -26,6 +27,7 @@ impl<K: Key, V: Data> Default for StoreOptions<K, V> {
             ttl: None,
             key: Format::of::<Ordered>(),
             value: Format::of::<Binary>(),
+            queryable: None,
         }
     }
 }
@@ -122,9 +124,11 @@ impl Declare<'_> {
         options: StoreOptions<K, V>,
         declared_by: Option<TypeId>,
     ) -> StoreHandle<K, V> {
-        let StoreOptions { in_memory, changelog, ttl, key, value } = options;
+        let StoreOptions { in_memory, changelog, ttl, key, value, queryable } = options;
         let changelog = changelog.then(|| self.graph.internal_topic(name, "changelog").into());
         let spec = StoreSpec { name: name.into(), changelog, in_memory, ttl, key: key.encoding, value: value.encoding };
-        StoreHandle { id: self.graph.add_store(self.node, spec, declared_by), key, value }
+        let id = self.graph.add_store(self.node, spec, declared_by);
+        self.graph.served.extend(queryable.map(|served| (id, served)));
+        StoreHandle { id, key, value }
     }
 }

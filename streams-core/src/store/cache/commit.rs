@@ -6,6 +6,7 @@ use crate::record::{RawRecord, Record};
 use crate::store::archive::Checkpoint;
 use crate::store::entries::Entry;
 use crate::store::row::Row;
+use crate::store::{Page, Search};
 use crate::time::Timestamp;
 
 pub(in crate::store) trait Untyped {
@@ -18,6 +19,9 @@ pub(in crate::store) trait Untyped {
 
     /// Takes back the changes of the attempt in hand.
     fn undo(&mut self);
+
+    /// Adds what it holds, as `partition`, to `page`.
+    fn search(&mut self, search: &Search, partition: i32, page: &mut Page) -> Result<()>;
 
     /// The entries in memory, and their bytes.
     fn usage(&self) -> (usize, usize);
@@ -75,6 +79,12 @@ impl<V> Untyped for Cache<V> {
 
     fn is_blank(&self) -> bool {
         self.entries.len() == 0 && self.backing.as_ref().is_none_or(|backing| backing.archive.ceiling().is_empty())
+    }
+
+    fn search(&mut self, search: &Search, partition: i32, page: &mut Page) -> Result<()> {
+        let own = self.page(search, partition, page.next.as_ref())?;
+        page.merge(own, search.limit);
+        Ok(())
     }
 
     fn usage(&self) -> (usize, usize) {

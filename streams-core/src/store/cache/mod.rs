@@ -5,6 +5,7 @@
 
 mod commit;
 mod expire;
+mod search;
 mod seek;
 mod undo;
 

@@ -1,0 +1,152 @@
+//! `GET /stores/{name}`: one page of a `queryable` store, from whichever instances have it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use base64::prelude::*;
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinSet;
+
+use super::Site;
+use super::failure::Failure;
+use super::peers::Forwarded;
+use crate::metrics::catalog::QUERY_TIME;
+use crate::query::Target;
+use crate::store::{Page, Position, Search};
+use crate::topology::{Asked, Served, Shown, StoreId};
+
+const DEFAULT_LIMIT: usize = 100;
+pub(super) const LARGEST_LIMIT: usize = 10_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Parameters {
+    key: Option<String>,
+    from: Option<String>,
+    to: Option<String>,
+    partition: Option<String>,
+    limit: Option<usize>,
+    /// The `next` of the page before.
+    page: Option<String>,
+    #[serde(default)]
+    stale: bool,
+    forward: Option<bool>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Answer {
+    entries: Vec<Entry>,
+    next: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    #[serde(flatten)]
+    shown: Shown,
+    partition: i32,
+}
+
+pub(super) async fn query(
+    State(site): State<Arc<Site>>,
+    Path(name): Path<String>,
+    parameters: Result<Query<Parameters>, QueryRejection>,
+) -> Result<Json<Answer>, Failure> {
+    let (began, blueprint, (store, served)) = (Instant::now(), site.desk.blueprint(), find(&site, &name)?);
+    let Query(parameters) = parameters.map_err(Failure::bad_request)?;
+    let Parameters { key, from, to, stale, .. } = &parameters;
+    let asked = Asked { key: key.as_deref(), from: from.as_deref(), to: to.as_deref() };
+    let plan = (served.plan)(&asked, &blueprint.route(store)).map_err(Failure::bad_request)?;
+    let search = Search { wanted: plan.wanted, from: parameters.resume()?, limit: parameters.limit()? };
+
+    let target = Target::new(&site.desk, store)?;
+    let partitions = parameters.partitions(&target, plan.placing.as_deref())?;
+    let page = match parameters.forward {
+        Some(false) => target.search(&partitions, &Arc::new(search), *stale).await?,
+        _ => gather(&site, &target, Forwarded { store: name.clone(), partitions, search, stale: *stale }).await?,
+    };
+
+    let show = |(position, value): (Position, Vec<u8>)| match (served.show)(&position.key, &value) {
+        Ok(shown) => Ok(Entry { shown, partition: position.partition }),
+        Err(error) => {
+            Err(Failure::internal(error.context(format_args!("an entry of `{name}` cannot be shown as JSON"))))
+        }
+    };
+    let entries = page.entries.into_iter().map(show).collect::<Result<_, _>>()?;
+    let next = page.next.map(|next| format!("{}.{}", next.partition, BASE64_URL_SAFE_NO_PAD.encode(next.key)));
+    blueprint.metrics.series(&QUERY_TIME, [&name]).observe(began.elapsed());
+    Ok(Json(Answer { entries, next }))
+}
+
+pub(super) fn find(site: &Site, name: &str) -> Result<(StoreId, Served), Failure> {
+    let blueprint = site.desk.blueprint();
+    let found = blueprint.shape.store_named(name).and_then(|store| match blueprint.served.get(&store) {
+        Some(served) => Ok((store, *served)),
+        None => Err(format!("store `{name}` is not served; add `queryable` to its `#[state_store]`").into()),
+    });
+    found.map_err(|error| Failure::new(StatusCode::NOT_FOUND, error))
+}
+
+impl Parameters {
+    fn limit(&self) -> Result<usize, Failure> {
+        let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=LARGEST_LIMIT).contains(limit));
+        limit.ok_or_else(|| Failure::bad_request(format_args!("`limit` must be from 1 to {LARGEST_LIMIT}")))
+    }
+
+    fn resume(&self) -> Result<Option<Position>, Failure> {
+        let decode = |text: &str| {
+            let (partition, key) = text.split_once('.')?;
+            Some(Position { key: BASE64_URL_SAFE_NO_PAD.decode(key).ok()?, partition: partition.parse().ok()? })
+        };
+        let refusal = || Failure::bad_request("`page` must be the `next` of an earlier answer");
+        self.page.as_deref().map(|text| decode(text).ok_or_else(refusal)).transpose()
+    }
+
+    fn partitions(&self, target: &Target, placing: Option<&[u8]>) -> Result<Vec<i32>, Failure> {
+        Ok(match (self.partition.as_deref(), placing) {
+            (None, Some(placing)) => vec![target.partition_of(placing)],
+            (None | Some("all"), _) => target.all_partitions(),
+            (Some(text), _) => {
+                let number =
+                    text.parse().map_err(|_| Failure::bad_request("`partition` must be a number, or `all`"))?;
+                vec![target.check_partition(number)?]
+            }
+        })
+    }
+}
+
+/// Asks each partition's holders in turn until one answers. An instance gets one request for all its partitions.
+async fn gather(site: &Arc<Site>, target: &Target, whole: Forwarded) -> Result<Page, Failure> {
+    let holders = whole.partitions.iter().map(|&partition| (partition, target.holders(partition, whole.stale).into()));
+    let mut untried: BTreeMap<i32, VecDeque<usize>> = holders.collect();
+    let (mut page, mut failure) = (Page::default(), None);
+    while !untried.is_empty() {
+        let mut shares = BTreeMap::<usize, Vec<i32>>::new();
+        for (&partition, holders) in &mut untried {
+            let Some(holder) = holders.pop_front() else {
+                return Err(failure.unwrap_or_else(|| target.elsewhere(partition).into()));
+            };
+            shares.entry(holder).or_default().push(partition);
+        }
+        let mut requests = JoinSet::new();
+        for (holder, partitions) in shares {
+            let (site, target) = (site.clone(), target.clone());
+            let share = Forwarded { store: whole.store.clone(), partitions, search: whole.search.clone(), ..whole };
+            requests.spawn(async move { (site.peers.search(&target, holder, &share).await, share.partitions) });
+        }
+        while let Some(joined) = requests.join_next().await {
+            match joined.map_err(Failure::internal)? {
+                (Ok(part), partitions) => {
+                    page.merge(part, whole.search.limit);
+                    partitions.iter().for_each(|partition| drop(untried.remove(partition)));
+                }
+                (Err(why), _) => failure = Some(why),
+            }
+        }
+    }
+    Ok(page)
+}

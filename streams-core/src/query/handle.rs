@@ -1,0 +1,176 @@
+//! The typed handle.
+
+use std::any::type_name;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+use std::sync::Arc;
+
+use super::Target;
+use super::target::refusal;
+use crate::codec::{Data, Key};
+use crate::dsl::wiring::StateStore;
+use crate::error::{Result, StreamsError};
+use crate::runtime::Desk;
+use crate::store::{KeyValueStore, Position, Search, Wanted};
+use crate::topology::StoreId;
+
+/// A worker reads this many entries before it goes back to its records.
+const PAGE: usize = 10_000;
+/// Without a [`Query::limit`], a larger result is an error.
+const LARGEST_RESULT: usize = 100_000;
+
+/// Reads the committed state of the `#[state_store]` `S`, in the partitions that this instance holds.
+///
+/// It is cheap to clone, and its futures need no particular async runtime.
+pub struct Query<S> {
+    pub(super) desk: Arc<Desk>,
+    store: StoreId,
+    reach: Reach,
+    stale: bool,
+    limit: Option<usize>,
+    state: PhantomData<fn() -> S>,
+}
+
+#[derive(Clone)]
+enum Reach {
+    /// The key's partition, or all of them.
+    Natural,
+    /// The bytes of a record's key, or why it has none.
+    Routed(Result<Vec<u8>, String>),
+    Partition(i32),
+    Local,
+}
+
+impl<S> Clone for Query<S> {
+    fn clone(&self) -> Self {
+        Self { desk: self.desk.clone(), reach: self.reach.clone(), ..*self }
+    }
+}
+
+impl<S: StateStore> Query<S> {
+    pub(crate) fn new(desk: Arc<Desk>) -> Result<Self, StreamsError> {
+        let store = desk.blueprint().shape.store_named(S::NAME).map_err(StreamsError::Query)?;
+        Ok(Self { desk, store, reach: Reach::Natural, stale: false, limit: None, state: PhantomData })
+    }
+
+    /// Reads the partition that records with this key go to: for a store whose own keys are something else.
+    #[must_use]
+    pub fn routed_by<R: Key>(&self, record_key: &R) -> Self {
+        Self { reach: Reach::Routed(self.placing(record_key).map_err(|error| error.to_string())), ..self.clone() }
+    }
+
+    /// Reads one partition: for an input whose producer does not partition as Java's does.
+    #[must_use]
+    pub fn in_partition(&self, partition: i32) -> Self {
+        Self { reach: Reach::Partition(partition), ..self.clone() }
+    }
+
+    /// Reads the partitions that are active on this instance, whichever they are.
+    #[must_use]
+    pub fn local(&self) -> Self {
+        Self { reach: Reach::Local, ..self.clone() }
+    }
+
+    /// Also reads standbys, and tasks in the middle of a rebalance. Their state is committed, but may be behind.
+    #[must_use]
+    pub fn allow_stale(&self) -> Self {
+        Self { stale: true, ..self.clone() }
+    }
+
+    /// Gives only the first `entries` of a result. Without it, a result of over 100,000 is an error.
+    #[must_use]
+    pub fn limit(&self, entries: usize) -> Self {
+        Self { limit: Some(entries), ..self.clone() }
+    }
+
+    /// Searches the partition of `key`, or all of them, unless the caller has said where to look.
+    pub(super) fn entries<K: Key>(
+        &self,
+        key: Option<&K>,
+        wanted: Result<Vec<Wanted>>,
+    ) -> impl Future<Output = Result<Vec<(Position, Vec<u8>)>, StreamsError>> + use<S, K> {
+        let query = match (&self.reach, key) {
+            (Reach::Natural, Some(key)) => self.routed_by(key),
+            _ => self.clone(),
+        };
+        async move { query.gather(wanted.map_err(StreamsError::Query)?).await }
+    }
+
+    async fn gather(&self, wanted: Vec<Wanted>) -> Result<Vec<(Position, Vec<u8>)>, StreamsError> {
+        let target = Target::new(&self.desk, self.store)?;
+        let (partitions, most) = (self.partitions(&target)?, self.limit.unwrap_or(LARGEST_RESULT));
+        let (mut entries, mut search) = (Vec::new(), Arc::new(Search { wanted, from: None, limit: PAGE }));
+        while entries.len() < most {
+            Arc::make_mut(&mut search).limit = PAGE.min(most - entries.len());
+            let page = target.search(&partitions, &search, self.stale).await?;
+            entries.extend(page.entries);
+            let Some(next) = page.next else { return Ok(entries) };
+            Arc::make_mut(&mut search).from = Some(next);
+        }
+        let advice = || refusal(format!("the result has over {most} entries; narrow the range, or call `limit`"));
+        self.limit.map(|_| entries).ok_or_else(advice)
+    }
+
+    fn partitions(&self, target: &Target) -> Result<Vec<i32>, StreamsError> {
+        let is_active_here = |partition: &i32| target.seat(*partition).active == Some(target.directory.me);
+        Ok(match &self.reach {
+            Reach::Natural => target.all_partitions(),
+            Reach::Routed(placing) => vec![target.partition_of(placing.as_ref().map_err(|why| refusal(why.clone()))?)],
+            Reach::Partition(partition) => vec![*partition],
+            Reach::Local => target.all_partitions().into_iter().filter(is_active_here).collect(),
+        })
+    }
+
+    fn placing<R: Key>(&self, key: &R) -> Result<Vec<u8>> {
+        Ok(self.desk.blueprint().route(self.store).placing(key)?.ok_or_else(|| {
+            format!(
+                "records do not reach store `{}` by this key, of type `{}`; call `routed_by` with the records' key",
+                S::NAME,
+                type_name::<R>()
+            )
+        })?)
+    }
+}
+
+impl<S: KeyValueState> Query<S> {
+    /// The key's value. It looks in the key's own partition, unless told otherwise.
+    pub async fn get(&self, key: impl Into<S::Key>) -> Result<Option<S::Value>, StreamsError> {
+        let key = key.into();
+        let found = self.entries(Some(&key), Wanted::key(S::options().key, &key).map(|key| vec![key]));
+        match found.await?.as_slice() {
+            [] => Ok(None),
+            [(_, value)] => S::options().value.decode(Some(value)).map(Some).map_err(StreamsError::Query),
+            many => Err(refusal(format!(
+                "{} partitions of `{}` hold that key, each with its own value",
+                many.len(),
+                S::NAME
+            ))),
+        }
+    }
+
+    /// The entries whose keys are in the range, in order. It looks in every partition, unless told otherwise.
+    ///
+    /// A long range is read in pages, and commits go on between them.
+    pub async fn range(&self, keys: impl RangeBounds<S::Key>) -> Result<Vec<(S::Key, S::Value)>, StreamsError> {
+        let wanted = Wanted::between(S::NAME, S::options().key, keys.start_bound(), keys.end_bound());
+        let entries = self.entries::<()>(None, wanted.map(|span| vec![span])).await?;
+        let options = S::options();
+        let decode = |(position, value): (Position, Vec<u8>)| {
+            Ok((options.key.decode(Some(&position.key))?, options.value.decode(Some(&value))?))
+        };
+        entries.into_iter().map(decode).collect::<Result<_>>().map_err(StreamsError::Query)
+    }
+}
+
+/// A `#[state_store]` that wraps a [`KeyValueStore`].
+pub trait KeyValueState: StateStore<Inner = KeyValueStore<Self::Key, Self::Value>> {
+    /// The store's key.
+    type Key: Key;
+    /// The store's value.
+    type Value: Data;
+}
+
+impl<K: Key, V: Data, S: StateStore<Inner = KeyValueStore<K, V>>> KeyValueState for S {
+    type Key = K;
+    type Value = V;
+}

@@ -1,0 +1,118 @@
+//! Reading a shard as bytes, for queries: the same for a running task and a standby, here and over the network.
+
+use std::ops::Bound;
+
+use serde::{Deserialize, Serialize};
+
+use super::bytes::{Bytes, Limit, Span};
+use super::lookup::{KeyEncoder, Lookup};
+use crate::codec::Format;
+use crate::error::Result;
+
+/// A page ends once its keys and values reach this size.
+const PAGE_BYTES: usize = 1 << 20;
+
+/// Encoded keys to look for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Wanted {
+    /// Unlike a span, it needs no ordered index.
+    Key(Vec<u8>),
+    /// `end` is left out.
+    Span { start: Vec<u8>, end: Option<Vec<u8>> },
+}
+
+impl Wanted {
+    pub fn key<K>(format: Format<K>, key: &(impl Lookup<K> + ?Sized)) -> Result<Self> {
+        let mut keys = KeyEncoder::new(format);
+        key.write(&mut keys)?;
+        Ok(Self::Key(keys.bytes))
+    }
+
+    pub fn between<K, Q: Lookup<K>>(store: &str, format: Format<K>, start: Bound<&Q>, end: Bound<&Q>) -> Result<Self> {
+        let mut keys = KeyEncoder::new(format);
+        if !matches!((start, end), (Bound::Unbounded, Bound::Unbounded)) {
+            keys.check_order(store)?;
+        }
+        Ok(keys.span(start, end)?.into())
+    }
+}
+
+impl From<Span> for Wanted {
+    fn from(span: Span) -> Self {
+        let end = if let Limit::Before(end) = span.end { Some(end.to_vec()) } else { None };
+        Self::Span { start: span.start.to_vec(), end }
+    }
+}
+
+/// An entry's place in a whole store. Several partitions may hold one key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Position {
+    pub key: Vec<u8>,
+    pub partition: i32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Search {
+    /// In rising order.
+    pub wanted: Vec<Wanted>,
+    /// The `next` of the page before.
+    pub from: Option<Position>,
+    /// The most entries in a page. At least 1.
+    pub limit: usize,
+}
+
+impl Search {
+    /// What is left to look for in one partition.
+    pub(super) fn remaining(&self, partition: i32) -> impl Iterator<Item = Remaining<'_>> {
+        let floor = self.from.as_ref().map_or(Bytes::EMPTY, |from| {
+            if partition < from.partition { Bytes::after(&from.key) } else { Bytes::new(&from.key) }
+        });
+        self.wanted.iter().filter_map(move |wanted| match wanted {
+            Wanted::Key(key) => (**key >= *floor).then_some(Remaining::Key(key)),
+            Wanted::Span { start, end } => {
+                let end = end.as_ref().map_or(Limit::End, |end| Limit::Before(Bytes::new(end)));
+                Some(Remaining::Span(Span { start: Bytes::new(start).max(floor.clone()), end }))
+            }
+        })
+    }
+}
+
+pub(super) enum Remaining<'a> {
+    Key(&'a [u8]),
+    Span(Span),
+}
+
+/// The first entries that a search finds, in order.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Page {
+    pub entries: Vec<(Position, Vec<u8>)>,
+    /// Everything before this is in the page. `None` if nothing is left.
+    pub next: Option<Position>,
+    #[serde(skip)]
+    bytes: usize,
+}
+
+impl Page {
+    /// Adds an entry that comes after all the others, and says whether it had room.
+    pub(super) fn push(&mut self, position: Position, value: Vec<u8>, limit: usize) -> bool {
+        if self.entries.len() >= limit.max(1) || self.bytes >= PAGE_BYTES {
+            self.next = Some(position);
+            return false;
+        }
+        self.bytes += position.key.len() + value.len();
+        self.entries.push((position, value));
+        true
+    }
+
+    /// Adds the page of other partitions.
+    pub fn merge(&mut self, other: Self, limit: usize) {
+        let next = self.next.take().into_iter().chain(other.next).min();
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.extend(other.entries);
+        // Beyond one page's end, the other's entries would leave gaps.
+        entries.retain(|(position, _)| next.as_ref().is_none_or(|next| position < next));
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        *self = Self { next, ..Self::default() };
+        entries.into_iter().all(|(position, value)| self.push(position, value, limit));
+    }
+}

@@ -1,0 +1,34 @@
+//! A `queryable` store, as the HTTP server sees it.
+
+use serde_json::value::RawValue;
+
+use super::Route;
+use crate::error::Result;
+use crate::store::Wanted;
+
+/// Turns a URL's parameters into a search, and what is found into JSON.
+#[derive(Clone, Copy)]
+pub struct Served {
+    pub(crate) plan: fn(&Asked<'_>, &Route<'_>) -> Result<Plan>,
+    /// From an entry's key and value.
+    pub(crate) show: fn(&[u8], &[u8]) -> Result<Shown>,
+}
+
+/// Keys are JSON, or bare text where the key is a string.
+pub(crate) struct Asked<'a> {
+    pub key: Option<&'a str>,
+    pub from: Option<&'a str>,
+    pub to: Option<&'a str>,
+}
+
+pub(crate) struct Plan {
+    pub wanted: Vec<Wanted>,
+    /// The bytes that choose the one partition to ask; otherwise all are asked.
+    pub placing: Option<Vec<u8>>,
+}
+
+#[derive(serde::Serialize)]
+pub(crate) struct Shown {
+    pub key: Box<RawValue>,
+    pub value: Box<RawValue>,
+}
