@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::record::{Partition, TaskId};
 use crate::store::Disk;
 use crate::time::{Now, Wake};
-use crate::topology::Shape;
+use crate::topology::{Shape, Subtopology};
 
 /// A generation that has no plan by then is given up.
 const PLAN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -36,6 +36,8 @@ enum Phase {
         /// The tasks that move here once they are warm.
         warming: BTreeSet<TaskId>,
         move_at: Option<Duration>,
+        /// Its active and standby tasks.
+        tasks: BTreeSet<TaskId>,
     },
     Stopping,
 }
@@ -316,7 +318,8 @@ impl Coordinator {
         self.reports.retain(|(reported, _), _| *reported > generation);
         self.standings.is_stale = false;
         self.standings.warm.retain(|task| share.standby.binary_search(task).is_ok());
-        self.phase = Phase::Running { generation, warming: share.warming, move_at: None };
+        let tasks = share.active.iter().chain(&share.standby).copied().collect();
+        self.phase = Phase::Running { generation, warming: share.warming, move_at: None, tasks };
     }
 
     fn supervise(&mut self, uptime: Duration) -> BrokerResult<Wake> {
@@ -327,7 +330,7 @@ impl Coordinator {
             }
             return Ok(Wake::Now);
         }
-        let Phase::Running { warming, move_at, .. } = &mut self.phase else { return Ok(Wake::Now) };
+        let Phase::Running { warming, move_at, tasks, .. } = &mut self.phase else { return Ok(Wake::Now) };
         if !warming.is_disjoint(&self.standings.warm)
             && (warming.is_subset(&self.standings.warm) || uptime >= *move_at.get_or_insert(uptime + MOVE_DELAY))
         {
@@ -335,6 +338,12 @@ impl Coordinator {
         }
         if uptime >= *self.survey_at.get_or_insert(uptime + SURVEY_INTERVAL) {
             self.survey_at = None;
+            let is_assigned = |store: &str, partition| {
+                let has_store = |part: &Subtopology| part.stores.iter().any(|&id| *self.shape.store(id).name == *store);
+                let subtopology = self.shape.subtopologies.iter().position(has_store);
+                subtopology.is_some_and(|subtopology| tasks.contains(&TaskId { subtopology, partition }))
+            };
+            self.disk.clean_up(is_assigned, self.settings.state_cleanup_delay, uptime);
             let names = layout::names(&self.shape);
             let existing = layout::existing(&names, self.broker.admin().describe(&names)?);
             let fresh = layout::refresh(&self.shape, &self.layout, &existing);

@@ -18,7 +18,7 @@ const STREAMS: &str = "
     probing.rebalance.interval.ms processing.exception.handler processor.wrapper.class production.exception.handler
     rack.aware.assignment.non_overlap_cost rack.aware.assignment.strategy rack.aware.assignment.tags
     rack.aware.assignment.traffic_cost rocksdb.config.setter
-    schema.registry.basic.auth.user.info schema.registry.url specific.avro.reader state.cleanup.delay.ms
+    schema.registry.basic.auth.user.info schema.registry.url specific.avro.reader
     task.assignor.class task.timeout.ms topology.optimization upgrade.from use.latest.version window.size.ms
     windowed.inner.class.serde windowstore.changelog.additional.retention.ms";
 

@@ -49,6 +49,8 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     settings.state_memory = within(reader, PLAIN, "state.memory.max.bytes", 1 << 20..=usize::MAX);
     let old_cache: Option<u64> = given(reader, PLAIN, "cache.max.bytes.buffering");
     settings.every_update = given(reader, PLAIN, "statestore.cache.max.bytes").or(old_cache) == Some(0);
+    let cleanup_delay = within(reader, PLAIN, "state.cleanup.delay.ms", 0..=u64::MAX);
+    settings.state_cleanup_delay = cleanup_delay.map_or(settings.state_cleanup_delay, millis);
     let purge_interval = within(reader, PLAIN, "repartition.purge.interval.ms", 0..=u64::MAX);
     settings.purge_interval = purge_interval.map_or(settings.purge_interval, millis);
     read_commit_times(reader, &mut settings);

@@ -70,6 +70,8 @@ pub(crate) struct Settings {
     pub zone: Option<String>,
     pub shard: Option<StaticShard>,
     pub state_dir: PathBuf,
+    /// How long the local state of a task that has moved away is kept.
+    pub state_cleanup_delay: Duration,
     /// `state.memory.max.bytes`; `None` takes a share of the machine's.
     pub state_memory: Option<usize>,
     /// `statestore.cache.max.bytes=0`: every aggregate emits every update.
@@ -107,6 +109,7 @@ impl Settings {
             zone: None,
             shard: None,
             state_dir: std::env::temp_dir().join("streams-state"),
+            state_cleanup_delay: secs(600),
             state_memory: None,
             every_update: false,
             watermark_interval: millis(200),

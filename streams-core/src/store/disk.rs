@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use tracing::{info, warn};
 use uuid::Uuid;
 
 use super::archive::read_checkpoint;
@@ -34,6 +36,8 @@ struct Shards {
     open: BTreeSet<ShardId>,
     /// Those that have a database, with the offset of its checkpoint; zero if it has none that is usable.
     stored: BTreeMap<ShardId, i64>,
+    /// The stored ones that belong to other processes, each with the uptime since which it has.
+    unassigned: BTreeMap<ShardId, Duration>,
 }
 
 impl Disk {
@@ -104,6 +108,22 @@ impl Disk {
         closed.map(|((store, partition), &offset)| (Arc::clone(store), *partition, offset)).collect()
     }
 
+    /// Deletes the state of tasks that have been elsewhere for `delay`. Call it now and then, while a plan is running.
+    pub fn clean_up(&self, is_assigned: impl Fn(&str, i32) -> bool, delay: Duration, uptime: Duration) {
+        let (Some(drive), Shards { open, stored, unassigned }) = (&self.drive, &mut *self.shards()) else { return };
+        let elsewhere = stored.keys().filter(|id| !open.contains(id) && !is_assigned(&id.0, id.1));
+        *unassigned = elsewhere.map(|id| (id.clone(), unassigned.get(id).copied().unwrap_or(uptime))).collect();
+        for (id, _) in unassigned.extract_if(.., |_, since| uptime - *since >= delay) {
+            let name = database_name(&id);
+            info!(folder = drive.locate(&name), "deleting the local state of a task that has moved away");
+            stored.insert(id.clone(), 0);
+            match drive.remove(&name) {
+                Ok(()) => drop(stored.remove(&id)),
+                Err(error) => warn!("cannot delete `{}`: {error}", drive.locate(&name)),
+            }
+        }
+    }
+
     /// Whether the caches have outgrown their budget. Only a commit lets them shrink.
     pub fn wants_commit(&self) -> bool {
         self.budget.is_exceeded()
@@ -129,7 +149,7 @@ impl Disk {
         Ok(shards.open.insert(id.clone()).then(|| Lease {
             disk: Arc::clone(self),
             drive,
-            name: format!("{store}-{partition}"),
+            name: database_name(&id),
             stored: shards.stored.get(&id).copied(),
             id,
         }))
@@ -138,6 +158,10 @@ impl Disk {
     fn shards(&self) -> MutexGuard<'_, Shards> {
         self.shards.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn database_name((store, partition): &ShardId) -> String {
+    format!("{store}-{partition}")
 }
 
 #[cfg(feature = "rocksdb")]
@@ -164,6 +188,7 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let mut shards = self.disk.shards();
         shards.open.remove(&self.id);
+        shards.unassigned.remove(&self.id);
         match self.stored {
             Some(offset) => shards.stored.insert(self.id.clone(), offset),
             None => shards.stored.remove(&self.id),

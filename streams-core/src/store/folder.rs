@@ -46,7 +46,12 @@ impl Folder {
 }
 
 fn open_process_file(folder: &Path) -> io::Result<File> {
-    fs::create_dir_all(folder)?;
+    fs::create_dir_all(folder.parent().unwrap_or(folder))?;
+    let mut builder = fs::DirBuilder::new();
+    // By default it lies in the temporary folder, where other users could read it.
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
     File::options().read(true).write(true).create(true).truncate(false).open(folder.join(PROCESS_FILE))
 }
 

@@ -89,6 +89,18 @@ fn a_shard_has_one_owner_at_a_time_even_if_a_handle_lives_on() -> Result<()> {
 }
 
 #[test]
+fn state_is_deleted_once_its_task_has_been_elsewhere_for_a_while() -> Result<()> {
+    let world = closed_with(2)?;
+    for (is_assigned, uptime) in [(false, 0), (true, 5), (true, 50), (false, 60), (false, 69)] {
+        world.disk.clean_up(|_, _| is_assigned, secs(10), secs(uptime));
+        assert_eq!(world.disk.offsets().len(), 1);
+    }
+    world.disk.clean_up(|_, _| false, secs(10), secs(70));
+    assert!(world.disk.offsets().is_empty() && world.open()?.is_blank());
+    Ok(())
+}
+
+#[test]
 fn an_unlogged_store_spills_to_disk_but_reopens_empty() -> Result<()> {
     let mut world = World::simulated(1);
     world.spec.changelog = None;
