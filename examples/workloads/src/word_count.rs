@@ -14,8 +14,8 @@ impl Topology for App {
     fn build(self) -> Result<()> {
         self.lines
             .stream()
-            .flat_map_values(|line| line.split(' ').map(String::from).collect::<Vec<_>>())
-            .group_by(|_, word| word.clone())
+            .flat_map(|_, line| line.split(' ').map(|word| (word.to_owned(), ())).collect::<Vec<_>>())
+            .group_by_key()
             .count("counts")
             .updates()
             .to(self.counts);

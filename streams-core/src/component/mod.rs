@@ -1,5 +1,6 @@
 //! The traits that users implement, and what their code sees of its task.
 
+mod commons;
 mod context;
 mod output;
 mod schedule;
@@ -7,6 +8,7 @@ mod scope;
 mod sweep;
 mod watermark;
 
+pub(crate) use self::commons::Commons;
 pub use self::context::Context;
 pub use self::output::Output;
 pub(crate) use self::output::{Encoder, Outbox, Target};

@@ -1,5 +1,6 @@
 //! The way out of a task: typed topics, and the bytes that go to them.
 
+use super::Commons;
 use crate::codec::Format;
 use crate::error::Result;
 use crate::record::{RawRecord, Record, TopicId};
@@ -34,6 +35,8 @@ pub(crate) enum Target<'a> {
 
 /// Writes records in the task's transaction.
 pub(crate) trait Outbox {
+    fn commons(&mut self) -> &mut Commons;
+
     /// Fails only if this record can never be written.
     fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()>;
 }

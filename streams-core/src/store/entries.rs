@@ -112,6 +112,21 @@ impl<V> Entries<V> {
         *self = Self::around(HashTable::new(), self.hasher.clone());
     }
 
+    /// Empties it, but keeps room for as many entries again.
+    pub fn recycle(&mut self) {
+        let typical = self.table.len() * 2;
+        self.table.clear();
+        self.table.shrink_to(typical, |_| 0);
+        self.clear_changes();
+        (self.unsaved, self.heap) = (0, 0);
+    }
+
+    /// Brings the likely entries for these hashes into the processor's cache, all at once.
+    #[inline]
+    pub fn fetch_ahead(&self, hashes: impl Iterator<Item = u64>) {
+        black_box(hashes.filter_map(|hash| self.table.find(hash, |_| true)).fold(0, |sum, entry| sum ^ entry.place));
+    }
+
     #[inline]
     pub fn hash(&self, key: &[u8]) -> u64 {
         hash(&self.hasher, key)
@@ -215,17 +230,17 @@ impl<V> Entries<V> {
         self.mark_unsaved(bucket);
     }
 
-    /// Keeps the headers of the record that last changed a listed entry.
+    /// Keeps the headers of the record that last changed a listed entry, and returns those before.
     #[inline]
-    pub fn set_headers(&mut self, bucket: usize, headers: Headers) {
+    pub fn set_headers(&mut self, bucket: usize, headers: Headers) -> Headers {
         if headers.is_empty() && self.headers.is_empty() {
-            return;
+            return headers;
         }
         let place = self.at(bucket).place as usize;
         if self.headers.len() <= place {
             self.headers.resize(place + 1, Headers::default());
         }
-        self.headers[place] = headers;
+        mem::replace(&mut self.headers[place], headers)
     }
 
     pub fn list_end(&self) -> ListEnd {
@@ -259,7 +274,7 @@ impl<V> Entries<V> {
 
     /// The next change that has not gone downstream.
     #[inline]
-    pub fn announce(&mut self) -> Option<(&Entry<V>, Headers)> {
+    pub fn announce(&mut self) -> Option<(&mut Entry<V>, Headers)> {
         while self.announced < self.changes.len() {
             let place = self.announced;
             self.announced += 1;

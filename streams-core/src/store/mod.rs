@@ -23,6 +23,7 @@ mod shard;
 #[cfg(test)]
 mod simulated;
 mod spec;
+mod staging;
 #[cfg(test)]
 mod tests;
 mod timings;
@@ -39,4 +40,5 @@ pub(crate) use self::shard::Shard;
 #[cfg(test)]
 pub(crate) use self::simulated::SimulatedDrive;
 pub(crate) use self::spec::{ChangelogInfo, StoreSpec};
+pub(crate) use self::staging::Staging;
 pub use self::versioned::VersionedStore;

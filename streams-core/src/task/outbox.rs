@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::meters::Traffic;
 use super::shelf::Shelf;
 use crate::broker::{BrokerError, BrokerResult, Committed, Destination, Membership, Write, check_size};
-use crate::component::{Outbox, Target};
+use crate::component::{Commons, Outbox, Target};
 use crate::error::Result;
 use crate::metrics::{Metrics, Tallies};
 use crate::record::{Partition, RawRecord, TopicId, partition_for};
@@ -15,6 +15,7 @@ use crate::topology::Shape;
 
 /// Everything that a worker's tasks write, from one commit to the next.
 pub(crate) struct Transaction {
+    commons: Commons,
     writer: Box<dyn Write>,
     shape: Arc<Shape>,
     /// By `TopicId`, so that the common case needs no hashing.
@@ -43,6 +44,7 @@ impl Transaction {
         let (listed, keyless_turn) = (vec![None; shape.topics.len()], worker as i32);
         let (tallies, traffic) = (Tallies::new(metrics), Vec::new());
         Self {
+            commons: Commons::default(),
             writer,
             shape,
             listed,
@@ -179,6 +181,10 @@ impl Transaction {
 }
 
 impl Outbox for Transaction {
+    fn commons(&mut self) -> &mut Commons {
+        &mut self.commons
+    }
+
     fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
         let destination = match to {
             Target::Topic(topic) | Target::PlacedBy(topic, _) | Target::Partition(topic, _) => self.listed(topic)?,

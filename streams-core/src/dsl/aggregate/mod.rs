@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde::de::value::{Error as ValueError, UnitDeserializer};
 
 pub use self::cogroup::Either;
+use self::combine::Pooling;
 pub(crate) use self::fold::Fold;
 use super::materialized::StoreChoice;
 use super::{Materialized, Placement, Stream, Table};
@@ -68,7 +69,12 @@ impl<K: Key, V: 'static> Grouped<K, V> {
                 None => *total = Some(amount),
             }
         }
-        self.fold_combining(store.choice(), move |total: &mut _, value| add(total, amount(&value)), add)
+        self.fold_combining(
+            store.choice(),
+            move |total: &mut _, value| add(total, amount(&value)),
+            add,
+            Pooling::Queued(add),
+        )
     }
 
     /// Each key's first value, then `reduce` of the result so far and each later value.
@@ -115,6 +121,7 @@ impl<K: Key, V: 'static> Grouped<K, V> {
                 Some(result) => combine(result, partial),
                 None => *result = Some(partial),
             },
+            Pooling::Worker,
         )
     }
 
@@ -130,12 +137,14 @@ impl<K: Key, V: 'static> Grouped<K, V> {
         store: StoreChoice<K, A>,
         add: impl Fold<V, A>,
         combine: impl Fold<A, A>,
+        pooling: Pooling<A>,
     ) -> Table<K, A> {
         let Self { stream, every_update } = self;
         if stream.placement.is_by_key() {
             return stream.fold_into(store, every_update, Arc::new(add));
         }
         // The topic holds partial results either way, so `every_update` can change between deployments.
-        Grouped { stream: stream.combine(every_update, Arc::new(add)), every_update }.fold(store, combine)
+        Grouped { stream: stream.combine_pooled(every_update, Arc::new(add), pooling), every_update }
+            .fold(store, combine)
     }
 }

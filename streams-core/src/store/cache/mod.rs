@@ -233,7 +233,7 @@ impl<V> Cache<V> {
 
     /// The next change that has not gone downstream.
     #[inline]
-    pub fn announce(&mut self) -> Option<(&Entry<V>, Headers)> {
+    pub fn announce(&mut self) -> Option<(&mut Entry<V>, Headers)> {
         self.entries.announce()
     }
 
