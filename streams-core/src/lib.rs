@@ -34,18 +34,20 @@ extern crate self as streams_core;
 pub use streams_macros::*;
 
 pub use crate::app::{Streams, Topology};
-pub use crate::component::{Context, Output, Processor, Types, ValueMapper, ValueTypes};
+pub use crate::codec::{WindowStart, Windowed};
+pub use crate::component::{Context, NoTimer, NoWatermark, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::config::{Config, Token, TokenSource};
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
 pub use crate::dsl::{
-    Component, Either, EventTime, GlobalTable, Grouped, GroupedTable, Input, Materialized, Stream, Supplier, Table,
-    TableStore,
+    Component, Either, Emit, EventTime, GlobalTable, Grouped, GroupedTable, Input, JoinWindow, Materialized,
+    MaterializedWindows, NeedsGrace, Sample, Sessions, Stream, Supplier, Table, TableStore, WindowResult,
+    WindowedGroup, WindowedTable, Windowing, Windows,
 };
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
 pub use crate::query::{KeyValueState, Query};
 pub use crate::record::{Header, Headers, Origin, Record};
-pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan, VersionedStore};
+pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan, Session, SessionStore, VersionedStore, WindowStore};
 pub use crate::testing::TestDriver;
 pub use crate::time::{Clock, Timestamp, millis, secs};
 pub use crate::topology::Shared;
@@ -59,8 +61,9 @@ pub mod prelude {
 
     pub use crate::codec::{Data, Json, Key};
     pub use crate::{
-        Clock, Config, Context, Counter, Either, Error, Input, KeyValueStore, Output, Processor, Record, Result,
-        Stream, Streams, Table, TestDriver, Timestamp, Topology, ValueMapper, VersionedStore, millis, secs,
+        Clock, Config, Context, Counter, Either, Error, Input, JoinWindow, KeyValueStore, Output, Processor, Record,
+        Result, SessionStore, Sessions, Stream, Streams, Table, TestDriver, Timestamp, Topology, ValueMapper,
+        VersionedStore, WindowStart, WindowStore, Windowed, Windows, millis, secs,
     };
 }
 
@@ -69,6 +72,7 @@ pub mod prelude {
 pub mod __private {
     pub use serde;
 
+    pub use crate::component::Timer;
     pub use crate::dsl::wiring::{self, *};
     pub use crate::query::Queryable;
     pub use crate::topology::Assembly;

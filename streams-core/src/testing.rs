@@ -11,7 +11,7 @@ use crate::app::{self, Topology};
 use crate::component::{Encoder, Output};
 use crate::config::Config;
 use crate::dsl::Input;
-use crate::dsl::wiring::{Port, StateStore, Topic};
+use crate::dsl::wiring::{Port, StateStore, StoreKind, Topic};
 use crate::error::{Result, StreamsError};
 use crate::query::{KeyValueState, Query};
 use crate::record::Record;
@@ -20,6 +20,7 @@ use crate::time::Timestamp;
 use crate::topology::TopicRole;
 
 type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
+type Entry<S> = (<S as StoreKind>::Key, <S as StoreKind>::Value);
 
 const PARTITIONS: i32 = 3;
 /// 2020-01-01, at midnight UTC.
@@ -191,6 +192,16 @@ impl<A: Topology> TestDriver<A> {
     pub fn metric(&mut self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         self.local.report();
         self.local.blueprint().metrics.snapshot().sum(name, labels)
+    }
+
+    /// Everything in a `#[state_store]`, from all partitions, by key. In a [`WindowStore`](crate::WindowStore) or a
+    /// [`SessionStore`](crate::SessionStore), each key comes with its start or its session.
+    pub fn entries<S: StateStore>(&self) -> Result<Vec<Entry<S::Inner>>> {
+        let store = self.local.blueprint().shape.store_named(S::NAME)?;
+        let parts = self.local.tasks().filter_map(|(_, task)| task.parts.store(store));
+        let mut entries: Vec<Entry<S::Inner>> = parts.flat_map(|part| part.iter()).collect::<Result<_>>()?;
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(entries)
     }
 
     /// A `#[metric]` counter's total, by `<apply name>.<field>`, or by `<field>` for the topology's own.

@@ -1,7 +1,8 @@
 //! `#[topology]`: an application's topics and settings.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{ItemStruct, LitStr};
 
 use crate::field::{self, Field, Owner, Part, Source, Topic};
@@ -45,7 +46,8 @@ fn emit(Topology { item, application_id, fields }: &Topology, paths: &Paths) -> 
         let call = match &field.source {
             Source::Topic(topic) => {
                 let name = &topic.name;
-                quote!(topic(Self::#constant, #name))
+                let timed = topic.timestamp.as_ref().map(|time| quote_spanned!(time.span()=> .timed_by(#time)));
+                quote!(topic(Self::#constant, #name) #timed)
             }
             Source::Setting(setting) => setting.read(field),
             Source::Metric => quote!(metric::<#ty>(#name)),

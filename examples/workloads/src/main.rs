@@ -6,7 +6,9 @@ mod fk_join;
 mod order;
 mod orders;
 mod pull_requests;
+mod stream_join;
 mod sum;
+mod window_sum;
 mod word_count;
 
 use std::ffi::OsString;
@@ -24,7 +26,9 @@ const WORKLOADS: &[(&str, Main)] = &[
     ("pull-requests", pull_requests::App::main_from),
     ("word-count", word_count::App::main_from),
     ("sum", sum::App::main_from),
+    ("window-sum", window_sum::App::main_from),
     ("enrich", enrich::App::main_from),
+    ("stream-join", stream_join::App::main_from),
     ("fk-join", fk_join::App::main_from),
 ];
 

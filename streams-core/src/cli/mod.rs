@@ -6,7 +6,6 @@ mod inputs;
 mod interrupt;
 mod lines;
 mod local;
-mod notation;
 mod printer;
 mod run;
 mod service;

@@ -7,8 +7,8 @@ use crate::error::Result;
 pub struct Format<T> {
     pub(crate) encoding: Encoding,
     /// Appends the bytes, and returns false for null.
-    write: fn(&T, &mut Vec<u8>) -> Result<bool>,
-    read: fn(Option<&[u8]>) -> Result<T>,
+    pub(super) write: fn(&T, &mut Vec<u8>) -> Result<bool>,
+    pub(super) read: fn(Option<&[u8]>) -> Result<T>,
 }
 
 /// What can be said of a [`Format`] without its type.
@@ -16,6 +16,8 @@ pub struct Format<T> {
 pub(crate) struct Encoding {
     pub name: &'static str,
     pub notation: Notation,
+    /// How many bytes at the end of a key have no say in its partition.
+    pub unplaced: usize,
 }
 
 impl Encoding {
@@ -37,7 +39,7 @@ impl<T> Format<T> {
     /// Uses `C`, and refuses null.
     pub const fn of<C: Codec<T>>() -> Self {
         Self {
-            encoding: Encoding { name: C::NAME, notation: C::NOTATION },
+            encoding: Encoding { name: C::NAME, notation: C::NOTATION, unplaced: 0 },
             write: |value, out| C::encode(value, out).map(|()| true),
             read: |bytes| C::decode(bytes.ok_or("it is null, but its type is not an `Option`")?),
         }
@@ -76,7 +78,7 @@ impl<T: Message> Message for Option<T> {
 /// Always null, like Java's `Void`.
 impl Message for () {
     const FORMAT: Format<Self> = Format {
-        encoding: Encoding { name: "null", notation: Notation::Bytes },
+        encoding: Encoding { name: "null", notation: Notation::Bytes, unplaced: 0 },
         write: |(), _| Ok(false),
         read: |bytes| match bytes {
             None => Ok(()),

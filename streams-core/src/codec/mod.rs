@@ -8,10 +8,12 @@ mod format;
 mod input;
 mod java;
 mod json;
+pub(crate) mod notation;
 mod ordered;
 mod partitioning;
 #[cfg(test)]
 mod stored_tests;
+mod windowed;
 
 use std::hash::Hash;
 
@@ -25,6 +27,7 @@ pub use self::java::Java;
 pub use self::json::Json;
 pub use self::ordered::Ordered;
 pub(crate) use self::partitioning::partitioning_bytes;
+pub use self::windowed::{WindowStart, Windowed};
 use crate::error::Result;
 
 /// Turns a `T` into bytes and back. Null never reaches a codec: it is `None` in an `Option<T>`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::schedule::Schedule;
 use super::sweep::Sweep;
-use super::{Encoder, Outbox, Output, Scope, Target, Types};
+use super::{Encoder, Outbox, Output, Scope, Target, TimerChange, Types, Watermark};
 use crate::error::Result;
 use crate::record::{Headers, Origin, Record, TopicId};
 use crate::time::{Clock, Timestamp};
@@ -15,7 +15,7 @@ type Bytes = Option<Vec<u8>>;
 
 /// What a processor can do besides use its own fields.
 pub struct Context<P: Types> {
-    pub(super) scope: Rc<Scope>,
+    pub(crate) scope: Rc<Scope>,
     name: Rc<str>,
     schedules: Vec<(Schedule, Callback<P>)>,
     pub(super) sweeps: Vec<Sweep<P>>,
@@ -26,12 +26,14 @@ pub struct Context<P: Types> {
     /// What a forwarded record inherits.
     timestamp: Timestamp,
     headers: Headers,
+    pub(crate) timer_changes: Vec<TimerChange<P::Timer>>,
+    pub(crate) watermark: Option<Watermark>,
     pub(crate) forwarded: Vec<Record<P::KeyOut, P::ValueOut>>,
 }
 
 impl<P: Types> Context<P> {
     /// Sends a record downstream once the callback returns. It has the timestamp and headers of the record in
-    /// hand, or, in a schedule, that schedule's time.
+    /// hand, or, in a schedule or a timer, that one's time.
     pub fn forward(&mut self, key: P::KeyOut, value: P::ValueOut) {
         self.forwarded.push(self.inheriting(key, value));
     }
@@ -73,6 +75,27 @@ impl<P: Types> Context<P> {
         self.schedules.push((Schedule::start(every, clock, &identity, self.starting, &self.scope), callback));
     }
 
+    /// Has [`on_timer`](super::Processor::on_timer) called once, when the watermark or, with [`Clock::Wall`], the
+    /// machine's time reaches `at`. If it has already, that is right after this callback.
+    ///
+    /// The value is the timer's identity, so setting it again moves it. Timers are stored, and survive restarts.
+    pub fn set_timer(&mut self, timer: P::Timer, clock: Clock, at: Timestamp) {
+        self.timer_changes.push(TimerChange { timer, due: Some((clock, at)) });
+    }
+
+    /// Removes the timer, if it is set.
+    pub fn cancel_timer(&mut self, timer: &P::Timer) {
+        self.timer_changes.push(TimerChange { timer: timer.clone(), due: None });
+    }
+
+    /// No more records dated this or earlier are expected. It is [`Timestamp::MIN`] at first.
+    pub fn watermark(&self) -> Timestamp
+    where
+        P: Types<Watermark = Timestamp>,
+    {
+        self.watermark.as_ref().map_or(Timestamp::MIN, Watermark::get)
+    }
+
     fn inheriting<K, V>(&self, key: K, value: V) -> Record<K, V> {
         Record { key, value, timestamp: self.timestamp, headers: self.headers.clone() }
     }
@@ -88,6 +111,8 @@ impl<P: Types> Context<P> {
             sent: Vec::new(),
             starting: true,
             headers: Headers::default(),
+            timer_changes: Vec::new(),
+            watermark: None,
             forwarded: Vec::new(),
         }
     }
@@ -119,6 +144,7 @@ impl<P: Types> Context<P> {
     pub(crate) fn undo(&mut self) {
         self.forwarded.clear();
         self.sent.clear();
+        self.timer_changes.clear();
         let attempt = self.scope.time.attempt.get();
         self.schedules.retain(|(schedule, _)| schedule.attempt != attempt);
     }

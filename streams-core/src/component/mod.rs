@@ -6,6 +6,7 @@ mod output;
 mod schedule;
 mod scope;
 mod sweep;
+mod timer;
 mod watermark;
 
 pub(crate) use self::commons::Commons;
@@ -13,9 +14,13 @@ pub use self::context::Context;
 pub use self::output::Output;
 pub(crate) use self::output::{Encoder, Outbox, Target};
 pub(crate) use self::scope::{Scope, SweepPositions, WallDeadlines};
+pub(crate) use self::timer::TimerChange;
+pub(crate) use self::timer::WatermarkArgument;
+pub use self::timer::{NoTimer, NoWatermark, Timer};
 pub(crate) use self::watermark::{Gauge, KeptTimes, Mark, Watermark, Watermarks};
 use crate::error::Result;
 use crate::record::Record;
+use crate::time::Timestamp;
 
 /// The records that a processor takes and forwards. `#[processor]` implements it.
 #[diagnostic::on_unimplemented(
@@ -31,6 +36,10 @@ pub trait Types: Sized + 'static {
     type KeyOut: 'static;
     /// The value that it forwards.
     type ValueOut: 'static;
+    /// What tells its timers apart: the `T` of `timer = T`, or else [`NoTimer`].
+    type Timer: Timer;
+    /// [`Timestamp`] with `watermark` or `timer = T`, or else [`NoWatermark`].
+    type Watermark: WatermarkArgument;
 }
 
 /// Takes records and forwards any number. Each task has its own instance, on one thread, so it need not be `Send`.
@@ -46,6 +55,22 @@ pub trait Processor: Types {
 
     /// Runs once the task's stores are restored, before any record. The place to call [`Context::schedule`].
     fn init(&mut self, _cx: &mut Context<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs for each timer that is due, by time and then by timer. See [`Context::set_timer`].
+    fn on_timer(&mut self, _timer: Self::Timer, _at: Timestamp, _cx: &mut Context<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs each time the watermark rises, before the timers that this makes due. It takes a [`Timestamp`] once the
+    /// `#[processor]` says `watermark`. When input has ended for good, that is [`Timestamp::MAX`].
+    fn on_watermark(&mut self, _time: Self::Watermark, _cx: &mut Context<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs as each commit begins. What it forwards and stores is part of that commit.
+    fn on_flush(&mut self, _cx: &mut Context<Self>) -> Result<()> {
         Ok(())
     }
 

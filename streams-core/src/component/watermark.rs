@@ -49,11 +49,12 @@ pub(crate) struct Watermark {
     input: Gauge,
     seen: Rc<Cell<Timestamp>>,
     output: Rc<Mark>,
+    due: Rc<Cell<bool>>,
 }
 
 impl Watermark {
-    pub fn new(input: Gauge, seen: Rc<Cell<Timestamp>>, output: Rc<Mark>) -> Self {
-        Self { input, seen, output }
+    pub fn new(input: Gauge, seen: Rc<Cell<Timestamp>>, output: Rc<Mark>, task: &Watermarks) -> Self {
+        Self { input, seen, output, due: task.due.clone() }
     }
 
     #[inline]
@@ -70,8 +71,20 @@ impl Watermark {
 
     /// Promises that nothing dated `time` or earlier is still held. Once input has ended, nothing is.
     #[inline]
-    pub fn pass_on(&self, time: Timestamp) {
-        self.output.time.set(if self.get() == Timestamp::MAX { Timestamp::MAX } else { time });
+    pub fn pass_on(&self, time: impl FnOnce() -> Timestamp) {
+        let is_read = Rc::strong_count(&self.output) > 1;
+        if is_read {
+            self.output.time.set(if self.get() == Timestamp::MAX { Timestamp::MAX } else { time() });
+        }
+    }
+
+    pub fn pass_all(&self) {
+        self.pass_on(|| self.get());
+    }
+
+    /// Asks for another `advance` before the next record, with room for a commit in between.
+    pub fn look_again(&self) {
+        self.due.set(true);
     }
 
     /// Says, before each commit, whether output waits for the watermark to rise.
@@ -83,9 +96,8 @@ impl Watermark {
 #[derive(Default)]
 pub(crate) struct Watermarks {
     pub inputs: Rc<Mark>,
-    /// Whether the operators must look at their watermarks before the next record. One that has more to do than
-    /// fits in a slice sets it again.
-    pub due: Cell<bool>,
+    /// Whether the operators must look at their watermarks before the next record.
+    pub due: Rc<Cell<bool>>,
     kept: RefCell<BTreeMap<u32, Rc<Cell<Timestamp>>>>,
     restored: RefCell<KeptTimes>,
 }

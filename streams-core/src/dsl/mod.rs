@@ -9,10 +9,15 @@ mod join;
 mod materialized;
 mod placement;
 mod repartition;
+mod sample;
 mod sink;
 mod stateless;
 mod stream;
+mod stream_join;
+mod suppress;
 mod table;
+mod timed;
+mod window;
 pub mod wiring;
 
 pub use self::aggregate::{Either, Grouped};
@@ -21,6 +26,11 @@ pub use self::input::Input;
 pub use self::input_time::EventTime;
 pub use self::materialized::Materialized;
 pub(crate) use self::placement::Placement;
+pub use self::sample::Sample;
 pub(crate) use self::stream::GraphRef;
 pub use self::stream::Stream;
+pub use self::stream_join::JoinWindow;
 pub use self::table::{GlobalTable, GroupedTable, Table, TableStore};
+pub use self::window::{
+    Emit, MaterializedWindows, NeedsGrace, Sessions, WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,
+};

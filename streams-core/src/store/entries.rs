@@ -286,6 +286,14 @@ impl<V> Entries<V> {
         None
     }
 
+    /// The headers of an entry's change, if it has one that has not gone downstream.
+    #[inline]
+    pub fn unannounced(&mut self, bucket: usize) -> Option<Headers> {
+        let place = self.at(bucket).place;
+        let is_pending = place != UNCHANGED && place as usize >= self.announced;
+        is_pending.then(|| self.headers.get(place as usize).cloned().unwrap_or_default())
+    }
+
     /// Takes the entry at `place` off the list. Gives its bucket, and whether the change is news.
     #[inline]
     pub fn unlist(&mut self, place: usize) -> Option<(usize, bool)> {

@@ -32,6 +32,14 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
         self.read(key, V::clone)
     }
 
+    /// A copy of the key's value, or the default if it has none.
+    pub fn get_or_default<Q: Lookup<K> + ?Sized>(&self, key: &Q) -> Result<V>
+    where
+        V: Default,
+    {
+        self.get(key).map(Option::unwrap_or_default)
+    }
+
     /// What `read` makes of the key's value, which is not copied.
     pub fn read<Q: Lookup<K> + ?Sized, R>(&self, key: &Q, read: impl FnOnce(&V) -> R) -> Result<Option<R>> {
         self.read_stamped(key, |found| found.map(|(value, _)| read(value)))
@@ -44,8 +52,7 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
 
     /// Sets the key's value. If the store has a time to live, it starts again.
     pub fn put(&mut self, key: K, value: V) -> Result<()> {
-        let timestamp = enter(&self.cache)?.time().record.get();
-        self.set(&key, Some(value), timestamp)
+        self.set_now(&key, Some(value))
     }
 
     /// Sets the key's value until stream time reaches `expires`, whatever the store's own time to live.
@@ -79,13 +86,21 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
 
     /// Deletes the key without reading it, which can spare a visit to the disk.
     pub fn discard<Q: Lookup<K> + ?Sized>(&mut self, key: &Q) -> Result<()> {
-        let timestamp = enter(&self.cache)?.time().record.get();
-        self.set(key, None, timestamp)
+        self.set_now(key, None)
     }
 
     /// Deletes every key in the range, and returns how many there were. All of them go in one transaction.
     pub fn delete_range(&mut self, keys: impl RangeBounds<K>) -> Result<usize> {
         self.range(keys).delete(usize::MAX)
+    }
+
+    /// Each key that has changed since the last commit, once, in the order of their first changes; `None` is a
+    /// delete. It is for [`Processor::on_flush`](crate::Processor::on_flush).
+    ///
+    /// A change is given only once, so a store can have only one such reader, and an aggregate is one.
+    pub fn changes(&mut self) -> impl Iterator<Item = Result<(K, Option<V>)>> + use<K, V> {
+        let mut store = self.share();
+        std::iter::from_fn(move || store.next_change().map(|next| next.map(|it| (it.key, it.value))).transpose())
     }
 
     /// Every entry, in the order of the keys.
@@ -140,6 +155,17 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
         self.change(key, Access::Blind, Headers::default(), |row, _| {
             *row = Row { value, timestamp, expires: if has_ttl { row.expires } else { Timestamp::MAX } };
         })
+    }
+
+    /// Like [`Self::set`], at the time of the record being processed.
+    pub(crate) fn set_now<Q: Lookup<K> + ?Sized>(&mut self, key: &Q, value: Option<V>) -> Result<()> {
+        let timestamp = enter(&self.cache)?.time().record.get();
+        self.set(key, value, timestamp)
+    }
+
+    /// The headers of the key's last change, if [`Self::next_change`] has yet to give that.
+    pub(crate) fn unannounced<Q: Lookup<K> + ?Sized>(&self, key: &Q) -> Result<Option<Headers>> {
+        self.with_key(key, |cache, key| Ok(cache.find(key)?.and_then(|bucket| cache.unannounced(bucket))))
     }
 
     /// Changes the key's value and timestamp in place; an absent key's row is [`Row::ABSENT`].

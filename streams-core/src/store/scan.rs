@@ -46,13 +46,14 @@ impl<K, V> Scan<K, V> {
         self.rest.start.to_vec()
     }
 
-    /// Deletes the next entry, and gives it.
+    /// Deletes the next entry, and gives it, with the headers of any change to it since the last commit.
     pub(crate) fn take_next(&mut self) -> Result<Option<Record<K, V>>> {
         let format = self.key;
         self.step(Direction::Forward, |cache, bucket| {
             let key = decode_key(format, cache, bucket)?;
+            let headers = cache.unannounced(bucket).unwrap_or_default();
             let Row { value, timestamp, .. } = cache.take(bucket);
-            Ok(value.map(|value| Record::new(key, value, timestamp)))
+            Ok(value.map(|value| Record { key, value, timestamp, headers }))
         })
     }
 

@@ -193,6 +193,9 @@ impl Outbox for Transaction {
         let Some(destination) = destination else { return Ok(()) };
         let partition = match (to, record.key) {
             (Target::Partition(_, number), _) => number,
+            (Target::Topic(topic), Some(key)) => {
+                partition_for(&key[..key.len() - self.shape.topic(topic).key.unplaced], destination.partitions)
+            }
             (Target::PlacedBy(_, key), _) | (_, Some(key)) => partition_for(key, destination.partitions),
             (_, None) => self.keyless_turn % destination.partitions,
         };

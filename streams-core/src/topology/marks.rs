@@ -1,12 +1,13 @@
 //! Links each operator of a task to the watermarks that feed it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Assembly, Lifecycle, NodeId, Shape};
 use crate::component::{Gauge, Mark, Outbox, Scope, Watermark};
 use crate::error::Result;
+use crate::time::Timestamp;
 
 #[derive(Default)]
 pub(super) struct Marks {
@@ -20,7 +21,11 @@ impl Assembly<'_> {
     /// pass the watermark on in [`Lifecycle::advance`].
     pub(crate) fn watermark(&mut self, node: NodeId, name: &str) -> Watermark {
         let output = self.marks.outputs.entry(node).or_default().clone();
-        Watermark::new(self.gauge(node), self.scope.watermarks.keep(&format!("operator {name}")), output)
+        Watermark::new(self.gauge(node), self.watermark_seen_by(name), output, &self.scope.watermarks)
+    }
+
+    pub(crate) fn watermark_seen_by(&self, operator: &str) -> Rc<Cell<Timestamp>> {
+        self.scope.watermarks.keep(&format!("operator {operator}"))
     }
 
     /// The watermark that reaches a node.

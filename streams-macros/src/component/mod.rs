@@ -22,6 +22,8 @@ struct Processor {
     input: RecordType,
     output: RecordType,
     keeps_key: bool,
+    timer: Option<Type>,
+    watermark: bool,
 }
 
 struct ValueMapper {

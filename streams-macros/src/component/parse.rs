@@ -10,8 +10,10 @@ use crate::item;
 use crate::mistakes::{Hole, Mistakes};
 use crate::options::{Grammar, Options};
 
-const PROCESSOR: Grammar =
-    Grammar { attribute: "processor", forms: &["input = (Key, Value)", "output = (Key, Value)", "keeps_key"] };
+const PROCESSOR: Grammar = Grammar {
+    attribute: "processor",
+    forms: &["input = (Key, Value)", "output = (Key, Value)", "keeps_key", "timer = Type", "watermark"],
+};
 const VALUE_MAPPER: Grammar = Grammar { attribute: "value_mapper", forms: &["input = Type", "output = Type"] };
 
 pub(super) fn processor(options: TokenStream, item: &TokenStream, mistakes: &Mistakes) -> Option<Component<Processor>> {
@@ -21,6 +23,8 @@ pub(super) fn processor(options: TokenStream, item: &TokenStream, mistakes: &Mis
         input: options.required("input", &item.ident).unwrap_or_else(RecordType::from),
         output: options.required("output", &item.ident).unwrap_or_else(RecordType::from),
         keeps_key: options.flag("keeps_key"),
+        timer: options.optional("timer"),
+        watermark: options.flag("watermark") || options.flag("timer"),
     };
     let fields = field::take(&mut item, Owner::Component, mistakes);
     Some(Component { item, fields, kind })

@@ -15,12 +15,16 @@ pub(super) fn processor(Component { item, fields, kind }: &Component<Processor>,
     let this = this(&item.ident);
 
     let mut bounds = Bounds::of(&item.generics);
+    kind.timer.iter().for_each(|timer| bounds.require(timer, quote!(#private::Timer)));
+    let timer = kind.timer.as_ref().map_or_else(|| quote!(#root::NoTimer), |timer| quote!(#timer));
+    let watermark = if kind.watermark { quote!(#root::Timestamp) } else { quote!(#root::NoWatermark) };
     let types = bounds.trait_impl(quote!(#root::Types), &item.ident);
     bounds.require(
         quote!(Self),
         quote!(#root::Processor<KeyIn = #key_in, ValueIn = #value_in, KeyOut = #key_out, ValueOut = #value_out>),
     );
-    let by_key = fields.iter().any(|field| matches!(field.source, Source::Store(_))).then(|| {
+    let has_state = kind.timer.is_some() || fields.iter().any(|field| matches!(field.source, Source::Store(_)));
+    let by_key = has_state.then(|| {
         bounds.require(key_in, quote!(#root::codec::Key));
         bounds.require(value_in, quote!(#root::codec::Data));
         quote!(let input = #private::by_key::<#key_in, #value_in>(input, name);)
@@ -44,6 +48,8 @@ pub(super) fn processor(Component { item, fields, kind }: &Component<Processor>,
             type ValueIn = #value_in;
             type KeyOut = #key_out;
             type ValueOut = #value_out;
+            type Timer = #timer;
+            type Watermark = #watermark;
         }
 
         #component { #members }

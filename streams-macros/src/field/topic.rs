@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::ParseStream;
-use syn::{Attribute, GenericArgument, Generics, LitStr, PathArguments, Token, Type};
+use syn::{Attribute, Expr, GenericArgument, Generics, LitStr, PathArguments, Token, Type};
 
 use crate::bounds::Bounds;
 use crate::item::ungrouped;
@@ -12,12 +12,15 @@ use crate::names;
 use crate::options::{Grammar, Options};
 use crate::paths::Paths;
 
-const GRAMMAR: Grammar = Grammar { attribute: "topic", forms: &["key = Codec", "value = Codec"] };
+const GRAMMAR: Grammar =
+    Grammar { attribute: "topic", forms: &["key = Codec", "value = Codec", "timestamp = Value::time"] };
 
 pub struct Topic {
     pub name: String,
     pub key: Part,
     pub value: Part,
+    /// Finds a value's time.
+    pub timestamp: Option<Expr>,
 }
 
 /// A topic's key or value.
@@ -55,7 +58,11 @@ impl Topic {
             }
             Part { ty: ty.clone(), codec }
         };
-        Ok(Self { name: name.value(), key: part("key", key), value: part("value", value) })
+        let mut timestamp = options.optional::<Expr>("timestamp");
+        if let Some(misplaced) = timestamp.take_if(|_| applied(ty).is_some_and(|(name, _)| name == "Output")) {
+            mistakes.report(misplaced, "only an `Input` takes `timestamp`; call `map_timestamp` on the stream instead");
+        }
+        Ok(Self { timestamp, name: name.value(), key: part("key", key), value: part("value", value) })
     }
 
     pub(super) fn require(&self, bounds: &mut Bounds, Paths { root, .. }: &Paths) {

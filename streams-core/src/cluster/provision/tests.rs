@@ -6,7 +6,7 @@ use crate::store::StoreSpec;
 use crate::time::Timestamp;
 use crate::topology::{StoreId, Subtopology, TopicId, TopicSpec};
 
-const TEXT: Encoding = Encoding { name: "text", notation: Notation::Text };
+const TEXT: Encoding = Encoding { name: "text", notation: Notation::Text, unplaced: 0 };
 
 /// Each sub-topology's sources, sinks and stores. Topics that begin with `r` are repartition topics.
 fn shape(parts: &[(&[&'static str], &[&'static str], &[&str])]) -> Shape {

@@ -1,5 +1,6 @@
 //! Folds records into a store, and sends the store's changes on.
 
+use std::ops::AddAssign;
 use std::sync::Arc;
 
 use crate::codec::{Data, Key};
@@ -14,6 +15,33 @@ use crate::topology::{Edge, Lifecycle, Shared, edge};
 /// Adds a value to a key's result, which is `None` at first.
 pub(crate) trait Fold<V, A>: Fn(&mut Option<A>, V) + Shared {}
 impl<V, A, F: Fn(&mut Option<A>, V) + Shared> Fold<V, A> for F {}
+
+pub(crate) fn adding<N: AddAssign>(total: &mut Option<N>, amount: N) {
+    match total {
+        Some(total) => *total += amount,
+        None => *total = Some(amount),
+    }
+}
+
+pub(crate) fn reducing<V>(reduce: impl Fn(V, V) -> V + Shared) -> impl Fold<V, V> {
+    move |result: &mut Option<V>, value| {
+        *result = Some(match result.take() {
+            Some(so_far) => reduce(so_far, value),
+            None => value,
+        });
+    }
+}
+
+pub(crate) fn starting_with<V, A>(init: impl Fn() -> A + Shared, add: impl Fn(&mut A, V) + Shared) -> impl Fold<V, A> {
+    move |result: &mut Option<A>, value| add(result.get_or_insert_with(&init), value)
+}
+
+pub(crate) fn merging<A>(merge: impl Fn(&mut A, A) + Shared) -> impl Fold<A, A> {
+    move |result: &mut Option<A>, partial| match result {
+        Some(result) => merge(result, partial),
+        None => *result = Some(partial),
+    }
+}
 
 impl<K: Key, V: 'static> Stream<K, V> {
     /// Equal keys must already be in one partition.

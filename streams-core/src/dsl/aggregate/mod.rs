@@ -11,7 +11,7 @@ use serde::de::value::{Error as ValueError, UnitDeserializer};
 
 pub use self::cogroup::Either;
 use self::combine::Pooling;
-pub(crate) use self::fold::Fold;
+pub(crate) use self::fold::{Fold, adding, merging, reducing, starting_with};
 use super::materialized::StoreChoice;
 use super::{Materialized, Placement, Stream, Table};
 use crate::codec::{Data, Key};
@@ -63,17 +63,11 @@ impl<K: Key, V: 'static> Grouped<K, V> {
         store: impl Materialized<K, N>,
         amount: impl Fn(&V) -> N + Shared,
     ) -> Table<K, N> {
-        fn add<N: AddAssign>(total: &mut Option<N>, amount: N) {
-            match total {
-                Some(total) => *total += amount,
-                None => *total = Some(amount),
-            }
-        }
         self.fold_combining(
             store.choice(),
-            move |total: &mut _, value| add(total, amount(&value)),
-            add,
-            Pooling::Queued(add),
+            move |total: &mut _, value| adding(total, amount(&value)),
+            adding,
+            Pooling::Queued(adding),
         )
     }
 
@@ -82,12 +76,7 @@ impl<K: Key, V: 'static> Grouped<K, V> {
     where
         V: Data,
     {
-        self.fold(store.choice(), move |result: &mut Option<V>, value| {
-            *result = Some(match result.take() {
-                Some(so_far) => reduce(so_far, value),
-                None => value,
-            });
-        })
+        self.fold(store.choice(), reducing(reduce))
     }
 
     /// Starts each key with `init`, and has `add` change that in place for each record.
@@ -100,7 +89,7 @@ impl<K: Key, V: 'static> Grouped<K, V> {
     where
         V: Data,
     {
-        self.fold(store.choice(), move |result: &mut Option<A>, value| add(result.get_or_insert_with(&init), value))
+        self.fold(store.choice(), starting_with(init, add))
     }
 
     /// Like [`aggregate`](Self::aggregate), but only partial results cross the repartition topic, not every record.
@@ -114,15 +103,7 @@ impl<K: Key, V: 'static> Grouped<K, V> {
         add: impl Fn(&mut A, V) + Shared,
         combine: impl Fn(&mut A, A) + Shared,
     ) -> Table<K, A> {
-        self.fold_combining(
-            store.choice(),
-            move |result: &mut Option<A>, value| add(result.get_or_insert_with(&init), value),
-            move |result: &mut Option<A>, partial| match result {
-                Some(result) => combine(result, partial),
-                None => *result = Some(partial),
-            },
-            Pooling::Worker,
-        )
+        self.fold_combining(store.choice(), starting_with(init, add), merging(combine), Pooling::Worker)
     }
 
     fn fold<A: Data>(self, store: StoreChoice<K, A>, add: impl Fold<V, A>) -> Table<K, A>

@@ -14,7 +14,7 @@ use crate::topology::{NodeId, StoreHandle};
 
 impl<K: 'static, V: 'static> Stream<K, V> {
     /// Adds a node below both this stream and `other`, and returns that node's stream.
-    fn child_with<K2: 'static, V2: 'static>(&self, other: NodeId, operator: &'static str) -> Stream<K2, V2> {
+    pub(crate) fn child_with<K2: 'static, V2: 'static>(&self, other: NodeId, operator: &'static str) -> Stream<K2, V2> {
         let child = self.child(operator);
         self.graph.edit().node(child.node).parents.push(other);
         child

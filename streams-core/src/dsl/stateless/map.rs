@@ -1,6 +1,7 @@
 use crate::dsl::Stream;
 use crate::error::Result;
 use crate::record::Record;
+use crate::time::Timestamp;
 use crate::topology::Shared;
 
 impl<K: 'static, V: 'static> Stream<K, V> {
@@ -13,6 +14,13 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     pub fn select_key<K2: 'static>(self, f: impl Fn(&K, &V) -> K2 + Shared) -> Stream<K2, V> {
         let rekey = move |key, value| (f(&key, &value), value);
         self.stateless("select_key", move |record, next, out| next.push(record.map(&rekey), out)).rekeyed()
+    }
+
+    /// Replaces each timestamp, and so chooses the record's windows. The watermark still follows the input's times.
+    pub fn map_timestamp(self, f: impl Fn(&K, &V, Timestamp) -> Timestamp + Shared) -> Self {
+        self.stateless("map_timestamp", move |record, next, out| {
+            next.push(Record { timestamp: f(&record.key, &record.value, record.timestamp), ..record }, out)
+        })
     }
 
     /// Replaces each value.

@@ -36,9 +36,7 @@ impl<K: Key, V: Data> Table<K, V> {
 
     /// Inserts and updates, without deletes.
     pub fn updates(&self) -> Stream<K, V> {
-        self.to_stream().stateless("updates", |Record { key, value, timestamp, headers }, next, out| {
-            value.map_or(Ok(()), |value| next.push(Record { key, value, timestamp, headers }, out))
-        })
+        self.to_stream().without_deletes()
     }
 
     /// The rows for which `keep` is true. A change to any other row becomes a delete.
@@ -77,5 +75,13 @@ impl<K: Key, V: Data> Table<K, V> {
             next.push(Record { value: value.and_then(|value| row(&key, value)), key, timestamp, headers }, out)
         });
         Table { changes, rows }
+    }
+}
+
+impl<K: 'static, V: 'static> Stream<K, Option<V>> {
+    pub(crate) fn without_deletes(self) -> Stream<K, V> {
+        self.stateless("updates", |Record { key, value, timestamp, headers }, next, out| {
+            value.map_or(Ok(()), |value| next.push(Record { key, value, timestamp, headers }, out))
+        })
     }
 }

@@ -6,8 +6,11 @@ mod fields;
 mod mapper;
 mod nulls;
 mod processor;
+mod running;
 mod stores;
+mod timers;
 mod versioned;
+mod window_stores;
 
 pub use self::declare::{Declare, Recipe};
 pub use self::field_types::{Metric, OutputField, Param, Setting, Unmarked};

@@ -1,12 +1,16 @@
-//! Runs a processor.
+//! Adds a processor to a topology.
 
+use std::any::TypeId;
+
+use super::Declare;
+use super::running::Running;
+use super::timers::Timers;
 use crate::codec::{Data, Key};
-use crate::component::{Context, Outbox, Processor, Types};
+use crate::component::{Context, NoTimer, Processor, Types, WatermarkArgument};
 use crate::dsl::{Stream, Supplier};
 use crate::error::Result;
 use crate::record::Record;
-use crate::time::Clock;
-use crate::topology::{Edge, Lifecycle, edge};
+use crate::topology::edge;
 
 type InputOf<P> = Stream<<P as Types>::KeyIn, <P as Types>::ValueIn>;
 type OutputOf<P> = Stream<<P as Types>::KeyOut, <P as Types>::ValueOut>;
@@ -63,56 +67,27 @@ fn attach<P: Processor>(
     let output = input.child("processor");
     let recipe = output.declare_component(name, supplier);
     let (node, outlet, name) = (output.node, output.outlet.clone(), name.to_owned());
+    let (uses_watermark, has_timers) =
+        (P::Watermark::FROM.is_some(), TypeId::of::<P::Timer>() != TypeId::of::<NoTimer>());
+    let timers = {
+        let declare = &mut Declare { graph: &mut output.graph.edit(), node, name: &name };
+        if uses_watermark {
+            declare.use_watermark();
+        }
+        has_timers.then(|| Timers::declare(declare))
+    };
     input.outlet.attach(move |task| {
         let (processor, next) = (recipe.make(task)?, outlet.build(task)?);
-        let running = task.drive(node, Running { processor, cx: Context::new(task.scope.clone(), &name), next });
+        let (mut cx, timers) =
+            (Context::new(task.scope.clone(), &name), timers.as_ref().map(|it| it.make(task)).transpose()?);
+        if uses_watermark {
+            cx.watermark = Some(task.watermark(node, &name));
+        } else {
+            task.let_watermark_through(node);
+        }
+        let running = task.drive(node, Running { processor, cx, timers, next });
         let handle = if task.scope.verify { verified } else { Running::process };
         Ok(edge(move |record, out| running.borrow_mut().call(out, |running| handle(running, record))))
     });
     output
-}
-
-struct Running<P: Processor> {
-    processor: P,
-    cx: Context<P>,
-    next: Edge<P::KeyOut, P::ValueOut>,
-}
-
-impl<P: Processor> Running<P> {
-    fn process(&mut self, record: Record<P::KeyIn, P::ValueIn>) -> Result<()> {
-        self.cx.begin(record.timestamp, record.headers.clone());
-        self.processor.process(record, &mut self.cx)
-    }
-
-    /// Downstream runs only after the user's code has returned, so a shared store is never entered twice.
-    fn call(&mut self, out: &mut dyn Outbox, callback: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        callback(self)
-            .and_then(|()| self.cx.deliver(out))
-            .map_err(|error| error.context(format_args!("in `{}`", self.cx.name())))?;
-        self.cx.forwarded.drain(..).try_for_each(|record| self.next.push(record, out))
-    }
-}
-
-impl<P: Processor> Lifecycle for Running<P> {
-    fn start(&mut self, out: &mut dyn Outbox) -> Result<()> {
-        self.call(out, |running| running.processor.init(&mut running.cx))?;
-        self.cx.starting = false;
-        Ok(())
-    }
-
-    fn undo(&mut self) {
-        self.cx.undo();
-    }
-
-    fn wake(&mut self, clock: Clock, out: &mut dyn Outbox) -> Result<()> {
-        self.call(out, |running| running.cx.run_schedules(clock, &mut running.processor))
-    }
-}
-
-impl<P: Processor> Drop for Running<P> {
-    fn drop(&mut self) {
-        if !self.cx.starting {
-            self.processor.close();
-        }
-    }
 }

@@ -238,6 +238,11 @@ impl<V> Cache<V> {
     }
 
     #[inline]
+    pub fn unannounced(&mut self, bucket: usize) -> Option<Headers> {
+        self.entries.unannounced(bucket)
+    }
+
+    #[inline]
     fn apply<R>(&mut self, bucket: usize, change: impl FnOnce(&mut Row<V>) -> R) -> R {
         let row = &mut self.entries.at(bucket).row;
         let had_value = row.value.is_some();

@@ -37,7 +37,7 @@ impl Hold {
     pub fn advance(&self) {
         self.watermark.rise();
         let earliest = self.waits.keys().next().map_or(Timestamp::MAX, |&since| since - millis(1));
-        self.watermark.pass_on(self.watermark.get().min(earliest));
+        self.watermark.pass_on(|| self.watermark.get().min(earliest));
     }
 
     pub fn flush(&self) {

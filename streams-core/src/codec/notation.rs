@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::codec::{Codec, Json, Notation};
+use super::{Codec, Json, Notation};
 use crate::error::Result;
 
 /// The bytes for a line of `--input`.
-pub(super) fn from_line(notation: Notation, line: &[u8]) -> Result<Cow<'_, [u8]>> {
+pub(crate) fn from_line(notation: Notation, line: &[u8]) -> Result<Cow<'_, [u8]>> {
     match notation {
         Notation::Json if matches!(line.trim_ascii(), b"{" | b"[") => {
             Err("each line must hold a whole JSON value; `jq -c .` joins the lines, and `jq -c '.[]'` splits a list"
@@ -21,7 +21,7 @@ pub(super) fn from_line(notation: Notation, line: &[u8]) -> Result<Cow<'_, [u8]>
 }
 
 /// The bytes for a key or a value of `--records` that is not null.
-pub(super) fn from_json(notation: Notation, json: &str) -> Result<Cow<'_, [u8]>> {
+pub(crate) fn from_json(notation: Notation, json: &str) -> Result<Cow<'_, [u8]>> {
     let string = || -> Result<String> { Json::decode(json.as_bytes()) };
     Ok(match notation {
         Notation::Json => json.as_bytes().into(),
@@ -32,7 +32,7 @@ pub(super) fn from_json(notation: Notation, json: &str) -> Result<Cow<'_, [u8]>>
 }
 
 /// Appends JSON, on one line.
-pub(super) fn to_json(notation: Notation, bytes: Option<&[u8]>, out: &mut Vec<u8>) -> Result<()> {
+pub(crate) fn to_json(notation: Notation, bytes: Option<&[u8]>, out: &mut Vec<u8>) -> Result<()> {
     // In valid JSON, a line break can only be white space.
     let mut on_one_line = |json: &[u8]| {
         out.extend(json.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }));

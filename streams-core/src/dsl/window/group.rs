@@ -1,0 +1,250 @@
+//! The aggregates of a stream that is grouped by key and window.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use super::fixed::Fixed;
+use super::folds::{Folds, Sharing};
+use super::plan::{Kind, Plan};
+use super::session::Merger;
+use super::sliding::Sliding;
+use super::{Sessions, WindowedTable, Windowing, Windows, wire};
+use crate::codec::{Data, Key};
+use crate::dsl::aggregate::{Fold, adding, merging, reducing, starting_with};
+use crate::dsl::materialized::StoreChoice;
+use crate::dsl::wiring::{Recipe, StateStore, StoreOf, StoreOptions};
+use crate::dsl::{Grouped, Stream};
+use crate::record::Record;
+use crate::store::{Session, SessionStore, WindowStore};
+use crate::time::{Clock, Timestamp, millis};
+use crate::topology::{Shared, edge};
+
+/// A stream whose records are about to be aggregated by key and window.
+///
+/// A result has the latest of its records' timestamps. The aggregate's name prefixes its counters: `late` records,
+/// `updates` sent, and windows `closed` and `expired`.
+#[must_use = "a grouped stream does nothing until it is aggregated"]
+pub struct WindowedGroup<K, V, W = Windows> {
+    grouped: Grouped<K, V>,
+    plan: Plan,
+    windows: PhantomData<W>,
+}
+
+/// The store of a windowed aggregate: a name, or the `store()` of a `#[state_store]` that processors and tests can read.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither a name nor a store for `{W}` of `{K}` to `{A}`",
+    label = "give a name, or the `store()` of a `WindowStore`, or for sessions a `SessionStore`, with these types"
+)]
+pub trait MaterializedWindows<K, A, W: Windowing> {
+    #[doc(hidden)]
+    fn choice(self) -> StoreChoice<(K, W::Id), A>;
+}
+
+impl<K: Key, A: Data, W: Windowing> MaterializedWindows<K, A, W> for &str {
+    fn choice(self) -> StoreChoice<(K, W::Id), A> {
+        StoreChoice { name: self.to_owned(), options: StoreOptions::default(), declared_by: None }
+    }
+}
+
+impl<K: Key, A: Data, S: StateStore<Inner = WindowStore<K, A>>> MaterializedWindows<K, A, Windows> for StoreOf<S> {
+    fn choice(self) -> StoreChoice<(K, Timestamp), A> {
+        StoreChoice { name: S::NAME.to_owned(), options: S::options(), declared_by: Some(TypeId::of::<S>()) }
+    }
+}
+
+impl<K: Key, A: Data, S: StateStore<Inner = SessionStore<K, A>>> MaterializedWindows<K, A, Sessions> for StoreOf<S> {
+    fn choice(self) -> StoreChoice<(K, Session), A> {
+        StoreChoice { name: S::NAME.to_owned(), options: S::options(), declared_by: Some(TypeId::of::<S>()) }
+    }
+}
+
+impl<K: Key, V: 'static> Grouped<K, V> {
+    /// Groups by window too.
+    pub fn windowed_by<W: Windowing>(self, windows: W) -> WindowedGroup<K, V, W> {
+        WindowedGroup { grouped: self, plan: windows.plan(), windows: PhantomData }
+    }
+}
+
+impl<K: Key, V: 'static> WindowedGroup<K, V, Windows> {
+    /// The number of records in each key's windows.
+    pub fn count(self, store: impl MaterializedWindows<K, i64, Windows>) -> WindowedTable<K, i64> {
+        self.sum(store, |_| 1)
+    }
+
+    /// The total of `amount` over each key's windows. Choose a type that the total cannot overflow.
+    pub fn sum<N: Data + AddAssign>(
+        self,
+        store: impl MaterializedWindows<K, N, Windows>,
+        amount: impl Fn(&V) -> N + Shared,
+    ) -> WindowedTable<K, N> {
+        self.combining(store.choice(), move |total: &mut _, value| adding(total, amount(&value)), adding)
+    }
+
+    /// Each window's first value, then `reduce` of the result so far and each later value.
+    pub fn reduce(
+        self,
+        store: impl MaterializedWindows<K, V, Windows>,
+        reduce: impl Fn(V, V) -> V + Shared,
+    ) -> WindowedTable<K, V>
+    where
+        V: Data,
+    {
+        self.by_key(store.choice(), reducing(reduce))
+    }
+
+    /// Starts each window with `init`, and has `add` change that in place for each record.
+    pub fn aggregate<A: Data>(
+        self,
+        store: impl MaterializedWindows<K, A, Windows>,
+        init: impl Fn() -> A + Shared,
+        add: impl Fn(&mut A, V) + Shared,
+    ) -> WindowedTable<K, A>
+    where
+        V: Data,
+    {
+        self.by_key(store.choice(), starting_with(init, add))
+    }
+
+    /// Like [`aggregate`](Self::aggregate), but only partial results cross the repartition topic, and a record is
+    /// added once however many hopping windows it lies in.
+    ///
+    /// `combine` merges two partial results. It must be associative and commutative, and combining with what `init`
+    /// returns must change nothing.
+    pub fn aggregate_combining<A: Data>(
+        self,
+        store: impl MaterializedWindows<K, A, Windows>,
+        init: impl Fn() -> A + Shared,
+        add: impl Fn(&mut A, V) + Shared,
+        combine: impl Fn(&mut A, A) + Shared,
+    ) -> WindowedTable<K, A> {
+        self.combining(store.choice(), starting_with(init, add), merging(combine))
+    }
+
+    fn by_key<A: Data>(mut self, store: StoreChoice<(K, Timestamp), A>, add: impl Fold<V, A>) -> WindowedTable<K, A>
+    where
+        V: Data,
+    {
+        self.grouped.stream = self.grouped.stream.by_key(&store.name);
+        self.fold(store, Folds { add: Arc::new(add), sharing: Sharing::Copy(V::clone) })
+    }
+
+    fn combining<A: Data>(
+        self,
+        store: StoreChoice<(K, Timestamp), A>,
+        add: impl Fold<V, A>,
+        merge: impl Fold<A, A>,
+    ) -> WindowedTable<K, A> {
+        let merge = Arc::new(merge);
+        if self.grouped.stream.placement.is_by_key() {
+            return self.fold(store, Folds { add: Arc::new(add), sharing: Sharing::Merge(merge) });
+        }
+        self.partials(&store.name, add).fold(store, Folds { add: merge.clone(), sharing: Sharing::Merge(merge) })
+    }
+
+    fn fold<A: Data, F: Fold<V, A>>(
+        self,
+        store: StoreChoice<(K, Timestamp), A>,
+        folds: Folds<V, A, F>,
+    ) -> WindowedTable<K, A> {
+        let (Self { grouped: Grouped { stream, every_update }, plan, .. }, shared) =
+            (self, store.declared_by.is_some());
+        if let Kind::Sliding { size } = plan.kind {
+            let folds = Arc::new(folds);
+            let sliding = Recipe::new(move |_| Ok(Sliding { folds: folds.clone(), size }));
+            return wire::aggregate(stream, plan, store, every_update, |_, _| sliding);
+        }
+        wire::aggregate(stream, plan.clone(), store, every_update, |declare, durability| {
+            Fixed::recipe(folds, &plan, (every_update, shared), declare, durability)
+        })
+    }
+}
+
+impl<K: Key, V: 'static> WindowedGroup<K, V, Sessions> {
+    /// The number of records in each key's sessions.
+    pub fn count(self, store: impl MaterializedWindows<K, i64, Sessions>) -> WindowedTable<K, i64> {
+        self.sum(store, |_| 1)
+    }
+
+    /// The total of `amount` over each key's sessions. Choose a type that the total cannot overflow.
+    pub fn sum<N: Data + AddAssign>(
+        self,
+        store: impl MaterializedWindows<K, N, Sessions>,
+        amount: impl Fn(&V) -> N + Shared,
+    ) -> WindowedTable<K, N> {
+        let (store, add) = (store.choice(), move |total: &mut _, value| adding(total, amount(&value)));
+        if self.grouped.stream.placement.is_by_key() {
+            return self.fold(store, Arc::new(add), Arc::new(adding));
+        }
+        self.partials(&store.name, add).fold(store, Arc::new(adding), Arc::new(adding))
+    }
+
+    /// Each session's first value, then `reduce` of the result so far and each later value, or later session.
+    pub fn reduce(
+        mut self,
+        store: impl MaterializedWindows<K, V, Sessions>,
+        reduce: impl Fn(V, V) -> V + Shared,
+    ) -> WindowedTable<K, V>
+    where
+        V: Data,
+    {
+        let (store, reduce) = (store.choice(), Arc::new(reducing(reduce)));
+        self.grouped.stream = self.grouped.stream.by_key(&store.name);
+        self.fold(store, reduce.clone(), reduce)
+    }
+
+    /// Starts each session with `init`, and has `add` change that in place for each record. When a record joins two
+    /// sessions, `merge` first adds the later to the earlier.
+    pub fn aggregate<A: Data>(
+        mut self,
+        store: impl MaterializedWindows<K, A, Sessions>,
+        init: impl Fn() -> A + Shared,
+        add: impl Fn(&mut A, V) + Shared,
+        merge: impl Fn(&mut A, A) + Shared,
+    ) -> WindowedTable<K, A>
+    where
+        V: Data,
+    {
+        let store = store.choice();
+        self.grouped.stream = self.grouped.stream.by_key(&store.name);
+        self.fold(store, Arc::new(starting_with(init, add)), Arc::new(merging(merge)))
+    }
+
+    /// Equal keys must already be in one partition.
+    fn fold<A: Data>(
+        self,
+        store: StoreChoice<(K, Session), A>,
+        add: Arc<impl Fold<V, A>>,
+        merge: Arc<dyn Fold<A, A>>,
+    ) -> WindowedTable<K, A> {
+        let gap = if let Kind::Session { gap } = self.plan.kind { gap } else { unreachable!("`Sessions` have a gap") };
+        let merger = Recipe::new(move |_| Ok(Merger { add: add.clone(), merge: merge.clone(), gap, sessions: None }));
+        wire::aggregate(self.grouped.stream, self.plan, store, self.grouped.every_update, |_, _| merger)
+    }
+}
+
+impl<K: Key, V: 'static, W> WindowedGroup<K, V, W> {
+    /// Folds each key's records by pane, and repartitions those results. Each is dated by its latest record.
+    fn partials<A: Data>(self, name: &str, add: impl Fold<V, A>) -> WindowedGroup<K, A, W> {
+        let Self { grouped: Grouped { stream, every_update }, plan, windows } = self;
+        let paned: Stream<(K, Timestamp, Timestamp), V> = stream.child("pane");
+        let (outlet, geometry) = (paned.outlet.clone(), plan.clone());
+        stream.outlet.attach(move |task| {
+            let (mut next, plan, scope) = (outlet.build(task)?, geometry.clone(), task.scope.clone());
+            let (mut scratch, mut stragglers) = (Vec::new(), Timestamp::MIN);
+            Ok(edge(move |record: Record<K, V>, out| {
+                let mut pane = plan.pane(record.timestamp, &mut scratch)?;
+                // A record that may be late must stay alone.
+                if pane.end <= plan.closed_through(scope.now(Clock::Stream) - millis(1)) {
+                    stragglers = stragglers + millis(1);
+                    pane.start = stragglers;
+                }
+                next.push(record.map(|key, value| ((key, pane.start, pane.end), value)), out)
+            }))
+        });
+        let partials = paned.combine(every_update, Arc::new(add)).map(|(key, ..), partial| (key, partial));
+        let stream = Stream { placement: stream.placement, ..partials }.by_key(name);
+        WindowedGroup { grouped: Grouped { stream, every_update }, plan, windows }
+    }
+}

@@ -1,0 +1,131 @@
+//! Builds a windowed aggregate in each task, and drives it.
+
+use std::sync::Arc;
+
+use super::WindowedTable;
+use super::book::{Book, Edges, Meters};
+use super::plan::{Plan, WindowId};
+use crate::codec::{Data, Key};
+use crate::component::Outbox;
+use crate::dsl::Stream;
+use crate::dsl::materialized::StoreChoice;
+use crate::dsl::timed::{Durability, SLICE, check_time};
+use crate::dsl::wiring::{Declare, Recipe};
+use crate::error::Result;
+use crate::record::Record;
+use crate::store::Agenda;
+use crate::topology::{Assembly, Edge, Lifecycle, Outlet, edge};
+
+/// Puts records into one kind of window.
+pub(super) trait Assigner<K, V, A, Id>: 'static {
+    fn assign(&mut self, record: Record<K, V>, book: &mut Book<K, A, Id>, out: &mut dyn Outbox) -> Result<()>;
+
+    /// Enters in the book what it has put off and is now due, as far as `budget` allows.
+    fn catch_up(&mut self, _book: &mut Book<K, A, Id>, _budget: &mut usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// A commit is beginning. Says whether it still holds anything.
+    fn flush(&mut self, _book: &mut Book<K, A, Id>) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+/// Equal keys must already be in one partition.
+pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K, V, A, Id>>(
+    input: Stream<K, V>,
+    plan: Plan,
+    store: StoreChoice<(K, Id), A>,
+    every_update: bool,
+    assigner: impl FnOnce(&mut Declare, Durability) -> Recipe<S>,
+) -> WindowedTable<K, A> {
+    let changes = input.child("windowed_aggregate").rekeyed();
+    let sibling = || Stream {
+        graph: changes.graph.clone(),
+        outlet: Outlet::new(),
+        node: changes.node,
+        placement: changes.placement,
+    };
+    let (closed, late, name) = (sibling(), sibling(), Arc::<str>::from(&*store.name));
+    let (rows, agenda, meters, assigner) = changes.declare(&name, |declare| {
+        let has_ttl = store.options.ttl.map(|_| "its store has a `ttl`; remove it, and call `retain` on the windows");
+        if let Some(mistake) = plan.mistake().or(has_ttl) {
+            declare.graph.refuse(format!("the aggregate `{name}` cannot work: {mistake}"));
+        }
+        declare.use_watermark();
+        let durability = Durability::of(&store.options);
+        let rows = declare.windows(&name, store.options, store.declared_by);
+        let (updates, closed, expired) =
+            (declare.counter("updates"), declare.counter("closed"), declare.counter("expired"));
+        let meters = Meters { late: declare.late_records(), updates, closed, expired };
+        (rows, declare.helper_store("agenda", durability), meters, assigner(declare, durability))
+    });
+
+    let (node, outlets) = (changes.node, (changes.outlet.clone(), closed.outlet.clone(), late.outlet.clone()));
+    let table = WindowedTable { name: name.clone(), changes, closed, late };
+    input.outlet.attach(move |task| {
+        let edges =
+            Edges { changes: read(&outlets.0, task)?, closed: read(&outlets.1, task)?, late: read(&outlets.2, task)? };
+        let watermark = task.watermark(node, &name);
+        let book = Book {
+            rows: task.store(rows),
+            open: Agenda::new(task.store(agenda), 0),
+            kept: Agenda::new(task.store(agenda), 1),
+            kept_for: plan.kept_for(),
+            closed_through: plan.closed_through(watermark.get()),
+            plan: plan.clone(),
+            watermark,
+            edges,
+            meters: meters.clone(),
+        };
+        let operator =
+            Operator { book, assigner: assigner.make(task)?, unfinished: true, records: std::marker::PhantomData };
+        let operator = task.drive(node, operator);
+        Ok(edge(move |record: Record<K, V>, out| {
+            check_time(record.timestamp)?;
+            let Operator { book, assigner, .. } = &mut *operator.borrow_mut();
+            assigner.assign(record, book, out)?;
+            if every_update { book.announce(out) } else { Ok(()) }
+        }))
+    });
+    table
+}
+
+fn read<K: 'static, V: 'static>(outlet: &Outlet<K, V>, task: &mut Assembly) -> Result<Option<Edge<K, V>>> {
+    outlet.has_children().then(|| outlet.build(task)).transpose()
+}
+
+struct Operator<K, V, A, Id, S> {
+    book: Book<K, A, Id>,
+    assigner: S,
+    /// Whether some windows may be due to close.
+    unfinished: bool,
+    records: std::marker::PhantomData<fn(V)>,
+}
+
+impl<K: Key, V, A: Data, Id: WindowId, S: Assigner<K, V, A, Id>> Lifecycle for Operator<K, V, A, Id, S> {
+    fn advance(&mut self, out: &mut dyn Outbox) -> Result<()> {
+        let (book, mut budget) = (&mut self.book, SLICE);
+        if book.watermark.rise() {
+            book.closed_through = book.plan.closed_through(book.watermark.get());
+        }
+        self.assigner.catch_up(book, &mut budget)?;
+        book.close_due(&mut budget, out)?;
+        self.unfinished = budget == 0;
+        if self.unfinished {
+            book.watermark.look_again();
+        } else {
+            book.watermark.pass_on(|| book.plan.before_open(book.closed_through));
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, out: &mut dyn Outbox) -> Result<()> {
+        let book = &mut self.book;
+        let holds_more = self.assigner.flush(book)?;
+        book.announce(out)?;
+        let will_close = book.edges.closed.is_some() && (holds_more || book.open.first()?.is_some());
+        book.watermark.set_waiting(self.unfinished || will_close);
+        Ok(())
+    }
+}
