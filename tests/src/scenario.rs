@@ -153,11 +153,25 @@ impl Scenario {
 
     /// Writes records, and waits until the broker has them all.
     pub fn produce(&self, name: &str, records: impl IntoIterator<Item = Sent>) {
-        let producer = self.producer.get_or_init(|| {
-            let mut config = client_config(&self.bootstrap);
-            config.set("partitioner", "murmur2_random").set("enable.idempotence", "true");
-            config.set("queue.buffering.max.messages", "0").create_with_context(Deliveries::default()).unwrap()
-        });
+        self.send(self.producer.get_or_init(|| self.new_producer(client_config(&self.bootstrap))), name, records);
+    }
+
+    /// Writes to topics in one transaction, so that all of the records appear together.
+    pub fn produce_at_once<'a>(&self, topics: impl IntoIterator<Item = (&'a str, Vec<Sent>)>) {
+        let mut config = client_config(&self.bootstrap);
+        config.set("transactional.id", format!("{}-loader", self.id));
+        let producer = self.new_producer(config);
+        producer.init_transactions(PATIENCE).and_then(|()| producer.begin_transaction()).unwrap();
+        topics.into_iter().for_each(|(name, records)| self.send(&producer, name, records));
+        producer.commit_transaction(PATIENCE).unwrap();
+    }
+
+    fn new_producer(&self, mut config: ClientConfig) -> BaseProducer<Deliveries> {
+        config.set("partitioner", "murmur2_random").set("enable.idempotence", "true");
+        config.set("queue.buffering.max.messages", "0").create_with_context(Deliveries::default()).unwrap()
+    }
+
+    fn send(&self, producer: &BaseProducer<Deliveries>, name: &str, records: impl IntoIterator<Item = Sent>) {
         let topic = self.topic(name);
         for Sent { key, value, partition, timestamp, headers } in records {
             let add =
@@ -203,6 +217,11 @@ impl Scenario {
     /// An example's binary.
     pub fn example(&self, binary: &str, disk: &str) -> Launch {
         self.configure(Launch::new(binary, &[]), disk)
+    }
+
+    /// One of the benchmark's workloads.
+    pub fn workload(&self, name: &str, disk: &str) -> Launch {
+        self.configure(Launch::new("workloads", &[name]), disk)
     }
 
     /// Deletes a state folder. Only an application with a persistent store makes one.

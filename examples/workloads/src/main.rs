@@ -8,6 +8,7 @@ mod orders;
 mod pull_requests;
 mod stream_join;
 mod sum;
+mod window_close;
 mod window_sum;
 mod word_count;
 
@@ -27,6 +28,7 @@ const WORKLOADS: &[(&str, Main)] = &[
     ("word-count", word_count::App::main_from),
     ("sum", sum::App::main_from),
     ("window-sum", window_sum::App::main_from),
+    ("window-close", window_close::App::main_from),
     ("enrich", enrich::App::main_from),
     ("stream-join", stream_join::App::main_from),
     ("fk-join", fk_join::App::main_from),

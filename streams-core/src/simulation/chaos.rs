@@ -77,6 +77,7 @@ fn write_in_bursts<S: Scenario>(world: &World, topics: &Rc<Topics<S>>, lines: Ve
 
 fn finish<S: Scenario>(world: &World, topics: &Topics<S>) -> S::Outcome {
     world.run_until("the input is consumed", || topics.are_consumed());
+    world.run_for(S::LINGER);
     world.instances().iter().for_each(|instance| instance.stop());
     world.run_until("every instance has stopped", || !world.instances().iter().any(|instance| instance.is_alive()));
     world.run_for(AFTERMATH);

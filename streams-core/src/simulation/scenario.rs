@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::task::Waker;
+use std::time::Duration;
 
 use fastrand::Rng;
 
@@ -23,6 +24,9 @@ use crate::topology::{Blueprint, TopicRole};
 pub(super) trait Scenario: Topology {
     /// The output, without whatever may rightly differ between two runs.
     type Outcome: PartialEq + Debug;
+
+    /// How long to keep running once the input is consumed, for output that waits for idle partitions.
+    const LINGER: Duration = Duration::ZERO;
 
     /// Writes about a hundred input records, chosen with `rng`.
     fn script(input: &mut Script<Self>, rng: &mut Rng);

@@ -11,6 +11,7 @@ mod ours;
 mod scenario;
 mod stateless;
 mod tables;
+mod windows;
 
 use self::history::History;
 use self::scenario::Scenario;
@@ -18,7 +19,8 @@ use self::scenario::Scenario;
 const SEEDS: u64 = 4;
 
 fn scenarios() -> Vec<Scenario> {
-    [stateless::scenarios(), aggregates::scenarios(), tables::scenarios(), joins::scenarios()].concat()
+    [stateless::scenarios(), aggregates::scenarios(), tables::scenarios(), joins::scenarios(), windows::scenarios()]
+        .concat()
 }
 
 /// One test, since starting a JVM costs more than any scenario.

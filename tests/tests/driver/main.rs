@@ -7,3 +7,4 @@ mod macros;
 mod stateless;
 mod sweeps;
 mod tasks;
+mod time;

@@ -9,4 +9,5 @@ mod recovery;
 mod security;
 mod state;
 mod tally;
+mod time;
 mod visits;

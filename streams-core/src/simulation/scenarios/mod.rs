@@ -6,3 +6,5 @@ mod dead_letters;
 pub(super) mod regrouping;
 mod ticks;
 mod transfers;
+mod waiting;
+mod windows;

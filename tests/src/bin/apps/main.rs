@@ -3,6 +3,7 @@
 mod copy;
 mod counts;
 mod notes;
+mod pairs;
 mod tally;
 mod tokens;
 mod typed;
@@ -16,6 +17,7 @@ fn main() -> ExitCode {
         Some("copy") => copy::App::main_from(arguments),
         Some("counts") => counts::App::main_from(arguments),
         Some("notes") => notes::App::main_from(arguments),
+        Some("pairs") => pairs::App::main_from(arguments),
         Some("tally") => tally::App::main_from(arguments),
         Some("tokens") => tokens::App::main_from(arguments),
         Some("typed") => typed::App::main_from(arguments),
