@@ -15,8 +15,6 @@ pub struct Received {
     pub partition: i32,
     /// Its key, as text.
     pub key: String,
-    /// Its key's bytes.
-    pub raw_key: Vec<u8>,
     /// Its value's bytes.
     pub value: Vec<u8>,
     /// Milliseconds since the epoch.
@@ -32,7 +30,6 @@ impl Received {
         Self {
             partition: message.partition(),
             key: text(message.key()),
-            raw_key: message.key().unwrap_or_default().to_vec(),
             value: message.payload().unwrap_or_default().to_vec(),
             timestamp: message.timestamp().to_millis().unwrap_or(-1),
             headers: headers.map(|header| (header.key.to_owned(), text(header.value))).collect(),

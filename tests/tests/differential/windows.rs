@@ -19,6 +19,8 @@ pub fn scenarios() -> Vec<Scenario> {
         |name, topics, build: Build| Scenario { generate: without_nulls, ..Scenario::stream(name, topics, build) };
     let converging = |name, topics, build| Scenario { converges: true, ..exact(name, topics, build) };
     let sessions = |name, topics, build| Scenario { overlook: redundant_tombstones, ..converging(name, topics, build) };
+    // Kafka Streams gives up on unmatched records before it joins the record whose time ends their wait.
+    let order: fn(&mut Vec<Message>) = |results| results.sort_by_key(|it| (it.timestamp, it.value.clone()));
     let join = |name, build| Scenario { generate: sparse, overlook: order, ..exact(name, &[A, B], build) };
     vec![
         exact("Timed.tumblingWithLateRecords", &[A], |inputs| {
@@ -142,9 +144,4 @@ fn redundant_tombstones(results: &mut Vec<Message>) {
     let ends_deleted = results.last().filter(|last| last.value.is_none()).cloned();
     results.retain(|result| result.value.is_some());
     results.extend(ends_deleted.map(|tombstone| Message { timestamp: 0, ..tombstone }));
-}
-
-/// Kafka Streams gives up on unmatched records before it joins the record whose time ends their wait.
-fn order(results: &mut Vec<Message>) {
-    results.sort_by(|a, b| (a.timestamp, &a.value).cmp(&(b.timestamp, &b.value)));
 }

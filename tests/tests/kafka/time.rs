@@ -113,7 +113,7 @@ fn a_great_many_windows_close_on_one_watermark_through_commits_and_a_crash() {
 fn state_and_changelogs_stop_growing_once_windows_expire() {
     let live_keys = |scenario: &Scenario, store: &str| {
         let mut changelog = scenario.reader(&format!("-{store}-changelog"));
-        let last: BTreeMap<_, _> = changelog.all().iter().map(|it| ((it.partition, &it.raw_key), &it.value)).collect();
+        let last: BTreeMap<_, _> = changelog.all().iter().map(|it| ((it.partition, &it.key), &it.value)).collect();
         last.values().filter(|value| !value.is_empty()).count()
     };
     let (counts, launch) = hourly_counts(2);
