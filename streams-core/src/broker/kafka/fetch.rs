@@ -261,14 +261,27 @@ unsafe fn read_record<'a>(message: *const c::rd_kafka_message_t) -> RawRecord<'a
             key: bytes((*message).key, (*message).key_len),
             value: bytes((*message).payload, (*message).len),
             timestamp: Timestamp(c::rd_kafka_message_timestamp(message, ptr::null_mut())),
-            headers: read_headers(message),
+            headers: if surely_has_no_headers(message) { Headers::default() } else { read_headers(message) },
         }
+    }
+}
+
+/// librdkafka allocates a large buffer for each record just to read a header count of zero, so this looks first.
+///
+/// # Safety
+/// `message` must be a valid record.
+#[inline]
+unsafe fn surely_has_no_headers(message: *const c::rd_kafka_message_t) -> bool {
+    // SAFETY: only record format 2 has a leader epoch, and in it the header count is the byte after the value.
+    // A value that is not empty points into the fetched bytes, which the message keeps.
+    unsafe {
+        let (value, len) = ((*message).payload.cast::<u8>(), (*message).len);
+        len > 0 && c::rd_kafka_message_leader_epoch(message) >= 0 && value.add(len).read() == 0
     }
 }
 
 /// # Safety
 /// `message` must be a valid record.
-#[inline]
 unsafe fn read_headers(message: *const c::rd_kafka_message_t) -> Headers {
     let mut headers = ptr::null_mut();
     unsafe { c::rd_kafka_message_headers(message, &raw mut headers) };
