@@ -10,6 +10,7 @@ on_both!(
     records_come_back_as_written,
     a_feed_is_drained_at_the_end_and_woken_by_news,
     a_reopened_feed_forgets_the_last_one,
+    a_quiet_spell_loses_and_repeats_nothing,
     purged_and_future_offsets_are_out_of_range,
     a_full_queue_drops_nothing,
     the_size_limit_is_exact,
@@ -76,6 +77,29 @@ fn a_reopened_feed_forgets_the_last_one(rig: Rig) {
             assert_eq!(rig.until("a record", || feed.next().unwrap().map(|(offset, _)| offset)), from);
         }
     }
+}
+
+/// On Kafka, the feed changes consumer when it has been quiet, and again when the burst puts it behind.
+fn a_quiet_spell_loses_and_repeats_nothing(rig: Rig) {
+    let partition = rig.topic("in", 1, &[]);
+    let mut fetcher = rig.broker.fetcher(1, Waker::noop().clone()).unwrap();
+    let mut feed = fetcher.open(&partition, 0).unwrap();
+    rig.produce(&partition, &["before"]);
+    assert_eq!(rig.read_to(&mut *feed, 1), ["before"]);
+    let quiet = Instant::now();
+    rig.until("the quiet spell", || {
+        let over = quiet.elapsed() > secs(2) || rig.embedded.is_some();
+        fetcher.poll().unwrap();
+        assert!(feed.next().unwrap().is_none() && feed.is_drained());
+        over.then_some(())
+    });
+
+    rig.produce(&partition, &["alone"]);
+    assert_eq!(rig.read_to(&mut *feed, 2), ["alone"]);
+    let burst: Vec<_> = (0..2000).map(|number| number.to_string()).collect();
+    rig.produce(&partition, &burst.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_eq!(rig.read_to(&mut *feed, 2002), burst);
+    assert!(feed.is_drained());
 }
 
 fn purged_and_future_offsets_are_out_of_range(rig: Rig) {

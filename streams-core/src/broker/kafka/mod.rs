@@ -7,7 +7,9 @@
 
 mod admin;
 mod client;
+mod cursor;
 mod errors;
+mod feed;
 mod fetch;
 mod group;
 mod maintenance;

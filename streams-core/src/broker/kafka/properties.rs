@@ -64,7 +64,7 @@ impl Properties {
         Self::new(settings, "admin").user(&settings.clients.admin)
     }
 
-    pub fn fetcher(settings: &Settings, partitions: usize) -> Self {
+    pub fn fetcher(settings: &Settings, partitions: usize, long_poll: Duration) -> Self {
         // The limits apply to each partition's queue, which can overshoot them by one fetch.
         let share = (FETCH_MEMORY / settings.threads.max(1) / partitions.max(1)).clamp(256 * KIB, 12 * MIB);
         Self::new(settings, "consumer")
@@ -74,8 +74,7 @@ impl Properties {
             .set("fetch.max.bytes", 8 * MIB)
             .set("fetch.queue.backoff.ms", 5)
             .set("fetch.error.backoff.ms", 100)
-            // A broker serves one fetch at a time, so this is how long idle partitions can hold up a busy or new one.
-            .set("fetch.wait.max.ms", 50)
+            .set_millis("fetch.wait.max.ms", long_poll)
             .set("check.crcs", true)
             .user(&settings.clients.consumer)
             .set("isolation.level", "read_committed")

@@ -28,13 +28,17 @@ use crate::time::{millis, secs};
 const FLUSH_SLICE: Duration = millis(20);
 /// How long a full queue is left to empty before the next try.
 const ROOM_SLICE: Duration = millis(2);
+/// The least and the most time left to the broker, after a short transaction, to write its markers.
+const SETTLING: (Duration, Duration) = (millis(4), millis(8));
+/// After a longer one, throughput matters more than latency.
+const SHORT_TRANSACTION: Duration = millis(50);
 const ABORT_TIMEOUT: Duration = secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Transaction {
     Never,
-    Closed,
-    Open,
+    Closed { settled: Instant },
+    Open { since: Instant },
 }
 
 pub(super) struct Writer {
@@ -61,7 +65,11 @@ impl Writer {
             client,
             group,
             group_id: c_string(&settings.application_id)?,
-            transaction: if transactional_id.is_some() { Transaction::Closed } else { Transaction::Never },
+            transaction: if transactional_id.is_some() {
+                Transaction::Closed { settled: Instant::now() }
+            } else {
+                Transaction::Never
+            },
             timeout: settings.transaction_timeout,
             record_limit: record_limit(settings),
             status: Ok(()),
@@ -111,12 +119,15 @@ impl Writer {
     }
 
     fn begin(&mut self) -> BrokerResult<()> {
-        if self.transaction == Transaction::Closed {
+        if let Transaction::Closed { settled } = self.transaction {
+            // The broker refuses a transaction until the last one's markers are written, and librdkafka then waits
+            // a fixed 20 ms. A shorter pause here is cheaper.
+            std::thread::sleep(settled.saturating_duration_since(Instant::now()));
             // SAFETY: the client is valid, and the error is ours to free.
             self.step("begin a transaction", |writer| unsafe {
                 Failure::check_owned(c::rd_kafka_begin_transaction(writer.client.get()))
             })?;
-            self.transaction = Transaction::Open;
+            self.transaction = Transaction::Open { since: Instant::now() };
         }
         Ok(())
     }
@@ -213,7 +224,7 @@ impl Write for Writer {
 
     fn send(&mut self, to: Destination, partition: i32, record: &RawRecord<'_>) -> Result<(), Rejected> {
         check_size(record, self.record_limit)?;
-        let ready = self.status.is_ok() && self.transaction != Transaction::Closed;
+        let ready = self.status.is_ok() && !matches!(self.transaction, Transaction::Closed { .. });
         if !ready || self.produce(to, partition, record).is_err() {
             self.status = self.produce_patiently(to, partition, record);
         }
@@ -258,20 +269,20 @@ impl Write for Writer {
     }
 
     fn commit(&mut self) -> BrokerResult<()> {
-        if self.transaction != Transaction::Open {
-            return self.poll();
-        }
+        let Transaction::Open { since } = self.transaction else { return self.poll() };
         self.flush()?;
         // SAFETY: the client is valid, and the error is ours to free.
         self.step("commit the transaction", |writer| unsafe {
             Failure::check_owned(c::rd_kafka_commit_transaction(writer.client.get(), c_millis(writer.timeout)))
         })?;
-        self.transaction = Transaction::Closed;
+        let took = since.elapsed();
+        let pause = if took < SHORT_TRANSACTION { took.clamp(SETTLING.0, SETTLING.1) } else { Duration::ZERO };
+        self.transaction = Transaction::Closed { settled: Instant::now() + pause };
         Ok(())
     }
 
     fn abort(self: Box<Self>) {
-        if self.transaction != Transaction::Open {
+        if !matches!(self.transaction, Transaction::Open { .. }) {
             return;
         }
         // The client's own abort would wait for the reports of the records that it purges.
