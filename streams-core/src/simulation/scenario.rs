@@ -12,6 +12,7 @@ use fastrand::Rng;
 use super::world::EPOCH;
 use crate::app::{self, Topology};
 use crate::broker::{Admin, Broker, Committed, Connection, Edge, Embedded};
+use crate::cluster::fit;
 use crate::component::{Encoder, Output};
 use crate::config::Config;
 use crate::dsl::Input;
@@ -27,6 +28,9 @@ pub(super) trait Scenario: Topology {
 
     /// How long to keep running once the input is consumed, for output that waits for idle partitions.
     const LINGER: Duration = Duration::ZERO;
+
+    /// The fields whose topics get one partition more than the rest.
+    const WIDER: &[&str] = &[];
 
     /// Writes about a hundred input records, chosen with `rng`.
     fn script(input: &mut Script<Self>, rng: &mut Rng);
@@ -88,7 +92,7 @@ pub(super) struct Topics<A> {
     application: PhantomData<A>,
 }
 
-impl<A: Topology> Topics<A> {
+impl<A: Scenario> Topics<A> {
     /// Creates each declared topic.
     pub fn create(broker: &Embedded, partitions: i32) -> Self
     where
@@ -96,13 +100,13 @@ impl<A: Topology> Topics<A> {
     {
         let blueprint = build::<A>(A::configure(Config::default(), &mut Rng::with_seed(0)));
         let declared = blueprint.shape.topics.iter().filter(|topic| topic.role != TopicRole::Repartition);
-        declared.for_each(|topic| broker.create_topic(&topic.name, partitions));
-        Self {
-            broker: broker.clone(),
-            client: broker.connect(&blueprint.settings),
-            blueprint,
-            application: PhantomData,
+        for topic in declared {
+            let is_wider = A::WIDER.iter().any(|&field| topic.role == TopicRole::Input { field });
+            broker.create_topic(&topic.name, partitions + i32::from(is_wider));
         }
+        let client = broker.connect(&blueprint.settings);
+        let blueprint = Arc::new(blueprint.for_process(fit(&*client, &blueprint.shape, &blueprint.settings).unwrap()));
+        Self { broker: broker.clone(), client, blueprint, application: PhantomData }
     }
 
     pub fn admin(&self) -> &dyn Admin {

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use super::inputs::{Input, Turn, next_turn};
 use super::meters::Idleness;
 use super::progress::Progress;
+use super::relay::Relay;
 use super::setback::Safeguard;
 use super::watermark::Timekeeper;
 use super::{Claim, Fault, Replica, Services, Transaction, catch_panic, replica};
@@ -42,6 +43,7 @@ pub(crate) struct Task {
     services: Services,
     scope: Rc<Scope>,
     inputs: Vec<Input>,
+    relay: Option<Relay>,
     operators: Vec<Rc<RefCell<dyn Lifecycle>>>,
     /// Those of the operators that use a watermark.
     timed: Vec<Rc<RefCell<dyn Lifecycle>>>,
@@ -91,6 +93,8 @@ impl Task {
             let internal = services.blueprint.shape.is_repartition(&partition.topic);
             inputs.push(Input::new(partition.clone(), fetch.open(partition, start.offset)?, readers, internal, &scope));
         }
+        let shape = &services.blueprint.shape;
+        let relay = Relay::new(shape, layout, &shape.subtopologies[id.subtopology], &inputs);
         let timekeeper = Timekeeper::new(id, &services.blueprint, layout, &inputs, &mut assembly, now)?;
         let timed = assembly.link_watermarks(&services.blueprint.shape);
         let (operators, parts) = assembly.finish();
@@ -102,6 +106,7 @@ impl Task {
             services,
             scope,
             inputs,
+            relay,
             operators,
             timed,
             timekeeper,
@@ -171,7 +176,11 @@ impl Task {
             if self.safeguard.is_some() && self.is_put_off(out, now)? {
                 return Ok(Pace::Blocked);
             }
-            match (next_turn(&mut self.inputs, admin)?, &mut self.timekeeper) {
+            let turn = match &mut self.relay {
+                None => next_turn(&mut self.inputs, admin)?,
+                Some(relay) => relay.next_turn(&mut self.inputs, self.scope.now(Clock::Wall), admin)?,
+            };
+            match (turn, &mut self.timekeeper) {
                 (Turn::Of(index), None) => drop(self.release(index, out, now)?),
                 (Turn::Of(index), Some(_)) => {
                     let (time, ruled) = self.inputs[index].head_times();
@@ -298,6 +307,7 @@ impl Task {
     /// The commit has succeeded. `ends` yields the end of each changelog that [`Task::flush`] returned.
     pub fn committed(&mut self, ends: &mut impl Iterator<Item = i64>, now: Now) -> Result<()> {
         self.touched = false;
+        self.scope.tallies.publish();
         self.inputs.iter_mut().for_each(|input| input.committed(now));
         let logged = std::mem::take(&mut self.logged);
         for (store, shard) in &mut self.shards {

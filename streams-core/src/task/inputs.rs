@@ -104,6 +104,11 @@ impl Input {
         self.head.is_none() && !self.feed.is_drained()
     }
 
+    /// Has the inputs' ends looked up again before this one's next record goes.
+    pub fn forget_ends(&mut self) {
+        self.covered = 0;
+    }
+
     pub fn has_head(&self) -> bool {
         self.head.is_some()
     }

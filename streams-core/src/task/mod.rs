@@ -9,6 +9,7 @@ mod inputs;
 mod meters;
 mod outbox;
 mod progress;
+mod relay;
 mod replica;
 mod setback;
 mod shelf;

@@ -3,8 +3,10 @@
 mod aggregates;
 mod dead_letters;
 mod fields;
+mod joins;
 mod macros;
 mod stateless;
 mod sweeps;
+mod tables;
 mod tasks;
 mod time;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod delivery;
+mod joins;
 mod pr_ratio;
 mod records;
 mod recovery;

@@ -3,7 +3,9 @@
 mod at_least_once;
 pub(super) mod balances;
 mod dead_letters;
+mod lookups;
 pub(super) mod regrouping;
+mod table_joins;
 mod ticks;
 mod transfers;
 mod waiting;

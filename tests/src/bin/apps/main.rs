@@ -2,6 +2,7 @@
 
 mod copy;
 mod counts;
+mod joins;
 mod notes;
 mod pairs;
 mod tally;
@@ -17,6 +18,7 @@ fn main() -> ExitCode {
         Some("copy") => copy::App::main_from(arguments),
         Some("counts") => counts::App::main_from(arguments),
         Some("notes") => notes::App::main_from(arguments),
+        Some("joins") => joins::App::main_from(arguments),
         Some("pairs") => pairs::App::main_from(arguments),
         Some("tally") => tally::App::main_from(arguments),
         Some("tokens") => tokens::App::main_from(arguments),

@@ -17,8 +17,8 @@ use crate::store::{KeyValueStore, Parts};
 use crate::time::{Clock, Timestamp};
 use crate::topology::{Assembly, Edge, Lifecycle, NodeId, StoreHandle};
 
-/// Rows joined again before the worker has a chance to commit.
-const SLICE: usize = 4096;
+/// Rows joined again before the worker has a chance to commit. The fault simulation needs many slices of few rows.
+const SLICE: usize = if cfg!(test) { 2 } else { 4096 };
 
 type ForeignKey<V, F> = dyn Fn(&V) -> Option<F> + Send + Sync;
 type Join<V, T, R> = dyn Fn(&V, Option<&T>) -> Option<R> + Send + Sync;
