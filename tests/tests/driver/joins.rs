@@ -161,3 +161,20 @@ fn a_partner_is_sent_only_while_a_row_refers_to_it() -> Result<()> {
     assert_eq!((driver.counter("join.matches"), driver.counter("join.misses")), (Some(2), Some(1)));
     Ok(())
 }
+
+#[test]
+fn a_bad_row_can_be_set_aside_but_never_a_partner_that_others_depend_on() -> Result<()> {
+    let config = Config::default().set("errors.dead.letter.queue.topic.name", "dead");
+    let join: fn(&App) -> Results = |app| by_user(app).updates().peek(|key, _| assert_ne!(key, "bad"));
+    let mut driver = TestDriver::with(config, |app: &mut App| app.join = Some(join))?;
+    driver.send(App::USERS, "ann", some(1))?;
+    // Enough rows that every task has a copy of the partner.
+    (0..20).try_for_each(|key| driver.send(App::ORDERS, key.to_string(), some("ann")))?;
+    driver.send(App::ORDERS, "bad", some("ann"))?;
+    driver.send(App::USERS, "ann", some(2))?;
+    assert_eq!(values(&mut driver)?, [["ann+1"; 20], ["ann+2"; 20]].concat());
+
+    driver.send(App::ORDERS, "bad", some("bob"))?;
+    assert!(driver.send(App::USERS, "bob", some(1)).unwrap_err().to_string().contains("panicked"));
+    Ok(())
+}

@@ -174,7 +174,16 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
         }
         let awaited =
             self.replace_partner(&foreign_key, Some(partner.map_or(Partner::Absent, Partner::Present)), since)?;
-        self.fan_out(foreign_key, FanOut { after: None, cause: (!awaited).then_some((timestamp, headers)) }, out)
+        let work = FanOut { after: None, cause: (!awaited).then_some((timestamp, headers)) };
+        // An answer must never become a dead letter, or all its dependants would stay wrong.
+        let may_be_undone = self.scope.time.attempt.get() != 0;
+        if may_be_undone { self.put_off(foreign_key, work) } else { self.fan_out(foreign_key, work, out) }
+    }
+
+    /// Leaves the work to a wake-up, which comes before the next record.
+    fn put_off(&mut self, foreign_key: F, work: FanOut<K>) -> Result<()> {
+        self.scope.wake_at(Clock::Stream, Timestamp::MIN);
+        self.unfinished.put(foreign_key, work)
     }
 
     /// Says whether the old one was still awaited.
@@ -215,8 +224,7 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
                 self.next.push(Record { key, value, timestamp, headers }, out)?;
             }
         }
-        self.scope.wake_at(Clock::Stream, Timestamp::MIN);
-        self.unfinished.put(foreign_key, FanOut { after, cause })
+        self.put_off(foreign_key, FanOut { after, cause })
     }
 }
 
@@ -245,12 +253,18 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Lifecycle for Dependants<K, V, F, T, R
         if clock == Clock::Stream
             && let Some(Record { key: foreign_key, value: rest, .. }) = self.unfinished.iter().take_next()?
         {
-            self.credit = SLICE;
-            // Even if this finishes it: only a wake-up that is still due ends the worker's slice.
-            self.scope.wake_at(Clock::Stream, Timestamp::MIN);
+            if self.credit == 0 {
+                self.credit = SLICE;
+                // Even if this finishes it: only a wake-up that is still due ends the worker's slice.
+                self.scope.wake_at(Clock::Stream, Timestamp::MIN);
+            }
             self.fan_out(foreign_key, rest, out)?;
         }
         Ok(())
+    }
+
+    fn undo(&mut self) {
+        self.hold.iter_mut().for_each(Hold::undo);
     }
 
     fn flush(&mut self, _: &mut dyn Outbox) -> Result<()> {

@@ -10,7 +10,9 @@ use crate::topology::{Assembly, NodeId};
 pub(super) struct Hold {
     watermark: Watermark,
     /// How many partners have been awaited since each time.
-    waits: BTreeMap<Timestamp, usize>,
+    waits: BTreeMap<Timestamp, i64>,
+    /// The last attempt that may be undone, and its changes to `waits`.
+    journal: (u64, Vec<(Timestamp, i64)>),
     scope: Rc<Scope>,
 }
 
@@ -20,18 +22,39 @@ impl Hold {
         is_timed.then(|| Self {
             watermark: task.watermark(node, join),
             waits: BTreeMap::new(),
+            journal: (0, Vec::new()),
             scope: task.scope.clone(),
         })
     }
 
     pub fn begin(&mut self, since: Timestamp) {
-        *self.waits.entry(since).or_default() += 1;
+        self.change(since, 1);
     }
 
     pub fn end(&mut self, since: Timestamp) {
-        let others = self.waits.remove(&since).and_then(|waits| waits.checked_sub(1)).filter(|&others| others > 0);
-        self.waits.extend(others.map(|others| (since, others)));
+        self.change(since, -1);
         self.scope.watermarks.due.set(true);
+    }
+
+    pub fn undo(&mut self) {
+        let (attempt, changes) = std::mem::take(&mut self.journal);
+        if attempt == self.scope.time.attempt.get() {
+            changes.into_iter().for_each(|(since, by)| self.add(since, -by));
+        }
+    }
+
+    fn change(&mut self, since: Timestamp, by: i64) {
+        let (attempt, (last, changes)) = (self.scope.time.attempt.get(), &mut self.journal);
+        if std::mem::replace(last, attempt) != attempt {
+            changes.clear();
+        }
+        changes.extend((attempt != 0).then_some((since, by)));
+        self.add(since, by);
+    }
+
+    fn add(&mut self, since: Timestamp, by: i64) {
+        let waits = self.waits.remove(&since).unwrap_or(0) + by;
+        self.waits.extend((waits != 0).then_some((since, waits)));
     }
 
     pub fn advance(&self) {
