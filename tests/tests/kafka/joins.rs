@@ -117,7 +117,7 @@ fn commits_go_on_while_a_million_dependants_are_joined() {
     let (scenario, rows) = (with_partitions(1, 1), 1_000_000);
     let _process = launch(&scenario, "foreign").start();
     // In parts, so that each wait is short even on a loaded machine.
-    let parts = (0..rows).step_by(100_000).map(|first| first..first + 100_000);
+    let parts = (0..rows).step_by(20_000).map(|first| first..first + 20_000);
     for part in parts.clone() {
         scenario.produce("in", part.clone().map(|key| Sent { timestamp: Some(1000), ..Sent::new(text(key), "p") }));
         streams_tests::wait_until("the rows are stored", || scenario.committed("in") == part.end as i64);
