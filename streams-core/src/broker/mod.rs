@@ -195,13 +195,21 @@ pub(crate) struct NewTopic {
     pub settings: BTreeMap<&'static str, String>,
 }
 
+/// What a topic keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Retention {
+    /// Its `delete.retention.ms`.
+    pub tombstones: Duration,
+    /// Whether it drops even a key's latest record, by age or by size.
+    pub expires: bool,
+}
+
 /// Questions about the cluster, and changes to it. Answers come in the order asked.
 pub(crate) trait Admin: Send + Sync {
     /// `None` for a topic that does not exist.
     fn describe(&self, topics: &[&str]) -> BrokerResult<Vec<Option<TopicInfo>>>;
 
-    /// How long each topic keeps a tombstone: its `delete.retention.ms`.
-    fn tombstone_retention(&self, topics: &[&str]) -> BrokerResult<Vec<Duration>>;
+    fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>>;
 
     /// A topic that already exists is left as it is.
     fn create(&self, topics: &[NewTopic]) -> BrokerResult<()>;

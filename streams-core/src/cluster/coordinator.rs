@@ -252,6 +252,10 @@ impl Coordinator {
     }
 
     fn negotiate(&mut self, uptime: Duration) -> BrokerResult<Wake> {
+        // While this instance was out of the group, the application may have been reset.
+        if self.standings.is_stale && matches!(self.phase, Phase::Planning(Round { has_reported: false, .. })) {
+            self.survey()?;
+        }
         let Phase::Planning(round) = &mut self.phase else { return Ok(Wake::Now) };
         let generation = round.member.generation;
         if uptime >= round.deadline {
@@ -344,10 +348,7 @@ impl Coordinator {
                 subtopology.is_some_and(|subtopology| tasks.contains(&TaskId { subtopology, partition }))
             };
             self.disk.clean_up(is_assigned, self.settings.state_cleanup_delay, uptime);
-            let names = layout::names(&self.shape);
-            let existing = layout::existing(&names, self.broker.admin().describe(&names)?);
-            let fresh = layout::refresh(&self.shape, &self.layout, &existing);
-            let fresh = fresh.map_err(|error| BrokerError::Fatal(error.to_string()))?;
+            let fresh = self.survey()?;
             if fresh != *self.layout {
                 tracing::info!("a topic has gained partitions");
                 self.layout = Arc::new(fresh);
@@ -355,6 +356,13 @@ impl Coordinator {
             }
         }
         Ok(Wake::Never)
+    }
+
+    /// The layout as the topics now have it. Fails if the state no longer fits them.
+    fn survey(&self) -> BrokerResult<Layout> {
+        let names = layout::names(&self.shape);
+        let existing = layout::existing(&names, self.broker.admin().describe(&names)?);
+        layout::refresh(&self.shape, &self.layout, &existing).map_err(|error| BrokerError::Fatal(error.to_string()))
     }
 
     /// The workers carry on until the group answers by ending the generation.

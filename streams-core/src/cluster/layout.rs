@@ -136,8 +136,11 @@ pub(super) fn refresh(shape: &Shape, layout: &Layout, existing: &Existing) -> Re
         if let (Some(changelog), Some(known)) = (&store.changelog, known)
             && existing.get(&**changelog).is_some_and(|info| info.id != known.topic_id)
         {
-            let store = &store.name;
-            return Err(format!("changelog `{changelog}` was deleted and created again under store `{store}`").into());
+            let (store, why) = (&store.name, "was deleted and created again");
+            return Err(format!(
+                "changelog `{changelog}` {why} under store `{store}`; if that was a `reset`, start again"
+            )
+            .into());
         }
     }
     Ok(fresh)

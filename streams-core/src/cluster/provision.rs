@@ -1,6 +1,7 @@
 //! Makes the cluster ready for a topology. Every step can be repeated, so instances may race, or die half way.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::layout::{self, Existing};
 use super::ledger::Ledger;
@@ -53,6 +54,8 @@ pub(crate) fn missing_topics(broker: &dyn Broker, shape: &Shape, settings: &Sett
     if existing.contains_key(&*topics::ledger(settings).name) {
         (_, existing) = check_changelogs(broker, shape, settings, &names)?;
     }
+    let changelogs = logged(shape).map(|(_, name)| &**name).filter(|name| existing.contains_key(name));
+    tombstone_retentions(broker.admin(), &Vec::from_iter(changelogs))?;
     let wanted = internal_topics(shape, settings, &existing)?.into_iter().chain(own.clone());
     Ok(wanted.filter(|topic| !existing.contains_key(&*topic.name)).collect())
 }
@@ -143,15 +146,24 @@ fn describe<'a>(admin: &dyn Admin, names: &[&'a str], awaited: &[NewTopic]) -> R
 
 fn changelogs(admin: &dyn Admin, shape: &Shape, existing: &Existing) -> Result<Vec<Option<ChangelogInfo>>> {
     let names: Vec<_> = shape.stores.iter().filter_map(|store| store.changelog.as_deref()).collect();
-    let mut retentions = match names.is_empty() {
-        true => Vec::new(),
-        false => patience::until("read the changelogs' settings", || admin.tombstone_retention(&names).map(Some))?,
-    }
-    .into_iter();
+    let mut retentions = tombstone_retentions(admin, &names)?.into_iter();
     let mut info = |name: &Arc<str>| {
         Some(ChangelogInfo { topic_id: existing[&**name].id, tombstone_retention: retentions.next()? })
     };
     Ok(shape.stores.iter().map(|store| store.changelog.as_ref().and_then(&mut info)).collect())
+}
+
+/// Fails if a changelog, made by other means or altered since, would lose state without a sign.
+fn tombstone_retentions(admin: &dyn Admin, changelogs: &[&str]) -> Result<Vec<Duration>> {
+    if changelogs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let found = patience::until("read the changelogs' settings", || admin.retention(changelogs).map(Some))?;
+    if let Some((name, _)) = changelogs.iter().zip(&found).find(|(_, retention)| retention.expires) {
+        let why = "deletes old records, so its store would lose entries. Give it `cleanup.policy=compact`";
+        return Err(format!("changelog `{name}` {why}").into());
+    }
+    Ok(found.iter().map(|retention| retention.tombstones).collect())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The `topics`, `check` and `reset` commands.
 
-use streams_tests::{Scenario, Sent};
+use streams_tests::{Scenario, Sent, Signal, wait_until};
 
 use crate::{tally, visits};
 
@@ -97,4 +97,36 @@ fn a_reset_lets_state_follow_an_input_with_more_partitions() {
     launch.with(&["reset", "--execute"]).output();
     let _process = launch.start();
     tally::assert_exact(scenario.reader("out").at_least(30), 30);
+}
+
+#[test]
+fn an_instance_that_slept_through_a_reset_stops_before_it_takes_a_task() {
+    let scenario = Scenario::shared();
+    tally::set_up(&scenario, 100);
+    let (launch, mut results) = (scenario.app("tally", "disk"), scenario.reader("out"));
+    let mut sleeper = launch.clone().set("session.timeout.ms", 3000).start();
+    results.at_least(100);
+    sleeper.signal(Signal::Stop);
+    wait_until("the eviction", || scenario.members() == 0);
+    launch.with(&["reset", "--execute"]).output();
+
+    let plans = |log: String| log.matches("running a new plan").count();
+    let before = plans(sleeper.log());
+    sleeper.signal(Signal::Cont);
+    sleeper.exit_code();
+    assert_eq!(plans(sleeper.log()), before);
+    sleeper.assert_fails_with(&["-tallies-changelog"]);
+    let _process = launch.start();
+    tally::assert_exact(&results.at_least(200)[100..], 100);
+}
+
+#[test]
+fn a_changelog_made_by_other_means_must_not_expire() {
+    let scenario = Scenario::shared();
+    scenario.create(&["in", "out"], 1);
+    scenario.create_with(CHANGELOG, 1, &[("cleanup.policy", "delete"), ("retention.ms", "604800000")]);
+    for command in ["check", "run"] {
+        let process = scenario.app("counts", "disk").with(&[command]).start();
+        process.assert_fails_with(&[&scenario.topic(CHANGELOG), "`cleanup.policy=compact`"]);
+    }
 }

@@ -150,7 +150,8 @@ fn topics_are_described_and_grown(rig: Rig) {
     let partitions: Vec<_> = found.iter().map(|info| info.as_ref().map(|info| info.partitions)).collect();
     assert_eq!(partitions, [Some(3), None, Some(2), Some(3)]);
     assert_ne!(found[0].as_ref().unwrap().id, found[2].as_ref().unwrap().id);
-    assert_eq!(rig.admin().tombstone_retention(&[&b, &a]).unwrap(), [secs(86_400), secs(5)]);
+    let tombstones = rig.admin().retention(&[&b, &a]).unwrap().into_iter().map(|kept| kept.tombstones);
+    assert_eq!(Vec::from_iter(tombstones), [secs(86_400), secs(5)]);
     assert_eq!(rig.edge(&Partition::new(b, 2), Edge::End), 0);
 }
 
@@ -158,7 +159,7 @@ fn a_missing_topic_is_named(rig: Rig) {
     let name = rig.name("missing");
     let expected = Some(missing_topic(&name));
     assert_eq!(rig.broker.writer(None).unwrap().open(&name).err(), expected);
-    assert_eq!(rig.admin().tombstone_retention(&[&name]).err(), expected);
+    assert_eq!(rig.admin().retention(&[&name]).err(), expected);
     assert_eq!(rig.admin().offsets(&[Partition::new(&*name, 0)], Edge::End).err(), expected);
 }
 

@@ -1,9 +1,7 @@
 //! Questions about the cluster, and changes to it.
 
-use std::time::Duration;
-
 use super::Connection;
-use crate::broker::{Admin, BrokerError, BrokerResult, Committed, Edge, NewTopic, TopicInfo};
+use crate::broker::{Admin, BrokerError, BrokerResult, Committed, Edge, NewTopic, Retention, TopicInfo};
 use crate::record::Partition;
 
 impl Admin for Connection {
@@ -13,9 +11,10 @@ impl Admin for Connection {
         Ok(topics.iter().map(|name| cluster.topic_named(name).ok().map(info)).collect())
     }
 
-    fn tombstone_retention(&self, topics: &[&str]) -> BrokerResult<Vec<Duration>> {
+    fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>> {
         let cluster = self.broker.lock();
-        topics.iter().map(|name| Ok(cluster.tombstone_retention(cluster.topic_named(name)?))).collect()
+        let retention = |topic| Retention { tombstones: cluster.tombstone_retention(topic), expires: false };
+        topics.iter().map(|name| cluster.topic_named(name).map(retention)).collect()
     }
 
     fn create(&self, topics: &[NewTopic]) -> BrokerResult<()> {

@@ -16,7 +16,7 @@ use super::offsets;
 use super::properties::Properties;
 use super::request::{REQUEST_TIMEOUT, Request, retry};
 use super::security::Bearer;
-use crate::broker::{Admin, BrokerError, BrokerResult, Committed, Edge, NewTopic, TopicInfo, missing_topic};
+use crate::broker::{Admin, BrokerError, BrokerResult, Committed, Edge, NewTopic, Retention, TopicInfo, missing_topic};
 use crate::config::Settings;
 use crate::record::Partition;
 use crate::time::{millis, secs};
@@ -111,7 +111,7 @@ impl Admin for AdminClient {
         Ok(topics.iter().map(|&name| found.get(name).cloned()).collect())
     }
 
-    fn tombstone_retention(&self, topics: &[&str]) -> BrokerResult<Vec<Duration>> {
+    fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>> {
         if topics.is_empty() {
             return Ok(Vec::new());
         }
@@ -133,10 +133,18 @@ impl Admin for AdminClient {
                     _ => failure.while_asking(format_args!("read the settings of topic `{name}`")),
                 })?;
                 let entries = array(|len| c::rd_kafka_ConfigResource_configs(topic, len));
-                let entry =
-                    entries.iter().find(|&&entry| text(c::rd_kafka_ConfigEntry_name(entry)) == "delete.retention.ms");
-                let value = entry.and_then(|&entry| text(c::rd_kafka_ConfigEntry_value(entry)).parse().ok());
-                found.extend(value.map(|value| (name, millis(value))));
+                let setting = |name: &str| {
+                    let entry = entries.iter().find(|&&entry| text(c::rd_kafka_ConfigEntry_name(entry)) == name);
+                    entry.map(|&entry| text(c::rd_kafka_ConfigEntry_value(entry)))
+                };
+                let number = |name| setting(name).and_then(|value| value.parse().ok());
+                // No limit is -1.
+                let is_limited = number("retention.ms").or(number("retention.bytes")).is_some();
+                let expires = is_limited && setting("cleanup.policy").is_some_and(|policy| policy.contains("delete"));
+                found.insert(
+                    name,
+                    Retention { tombstones: millis(number("delete.retention.ms").unwrap_or(0)), expires },
+                );
             }
         }
         // A broker that does not say is assumed to keep none, which at worst rebuilds state needlessly.

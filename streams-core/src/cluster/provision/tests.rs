@@ -102,7 +102,7 @@ fn an_input_may_grow_unless_state_is_keyed_by_its_partitions() {
     run(&cluster, &behind_repartition).and(run(&cluster, &direct)).unwrap();
     cluster.connect(&Settings::new("app")).grow("a", 3).unwrap();
     assert_eq!(run(&cluster, &behind_repartition).unwrap().partitions, [3, 2]);
-    assert_refused(&cluster, &direct, &["store `t` is divided into 2", "`a` now has 3", "application.id"]);
+    assert_refused(&cluster, &direct, &["store `t` is divided into 2", "`a` now has 3", "`reset`"]);
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_recorded_store_accepts_only_its_own_changelog() {
         cluster
     };
     run(&with(&[("a", 2), ("s-changelog", 2)], VERSION_1), &parts).unwrap();
-    assert_refused(&with(&[("a", 2)], VERSION_1), &parts, &["`s-changelog` was deleted,", "application.id"]);
+    assert_refused(&with(&[("a", 2)], VERSION_1), &parts, &["`s-changelog` was deleted,", "`reset`"]);
     assert_refused(&with(&[("s-changelog", 2), ("a", 2)], VERSION_1), &parts, &["created again"]);
     assert_refused(&with(&[("a", 3), ("s-changelog", 3)], VERSION_1), &parts, &["more partitions"]);
     assert_refused(&with(&[("a", 2)], "[2,{}]"), &parts, &["format version 2", "newer build"]);

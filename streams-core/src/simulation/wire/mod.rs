@@ -5,12 +5,12 @@ mod writing;
 
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
 
 use super::instance::{Instance, Life};
 use super::world::World;
 use crate::broker::{
-    Admin, Broker, BrokerError, BrokerResult, Committed, Connection, Edge, Fetch, Group, NewTopic, TopicInfo, Write,
+    Admin, Broker, BrokerError, BrokerResult, Committed, Connection, Edge, Fetch, Group, NewTopic, Retention,
+    TopicInfo, Write,
 };
 use crate::record::Partition;
 
@@ -110,8 +110,8 @@ impl Admin for Wire {
         self.line.call("describe", || self.broker.describe(topics))
     }
 
-    fn tombstone_retention(&self, topics: &[&str]) -> BrokerResult<Vec<Duration>> {
-        self.line.call("tombstone_retention", || self.broker.tombstone_retention(topics))
+    fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>> {
+        self.line.call("retention", || self.broker.retention(topics))
     }
 
     fn create(&self, topics: &[NewTopic]) -> BrokerResult<()> {

@@ -40,6 +40,9 @@ fn tls_carries_an_application_and_a_doubtful_broker_is_named(broker: &SecuredBro
     assert_runs(broker, &scenario, &launch);
     let stranger = launch.clone().set("ssl.truststore.location", broker.file("stranger.pem"));
     assert_refused(broker, &stranger, &["certificate is not trusted", "`ssl.truststore.location`"]);
+    let in_the_clear =
+        launch.clone().set("security.protocol", "PLAINTEXT").set("socket.connection.setup.timeout.ms", 1000);
+    assert_refused(broker, &in_the_clear, &["`security.protocol`"]);
     let misnamed = broker.app(&scenario, "tally", Listener::Misnamed);
     assert_refused(broker, &misnamed, &["for another name"]);
     assert_connects(broker, &misnamed.set("ssl.endpoint.identification.algorithm", ""));
