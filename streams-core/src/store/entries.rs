@@ -16,8 +16,8 @@ use crate::record::Headers;
 
 const UNCHANGED: u32 = u32::MAX;
 const SUPERSEDED: u32 = u32::MAX;
-/// How many changed entries are fetched from memory at once.
-const FETCH_AHEAD: usize = 32;
+/// How many scattered entries are fetched from memory at once, so that their cache misses overlap.
+pub(super) const FETCH_AHEAD: usize = 32;
 
 /// With a number for its value, it fills exactly one cache line.
 pub(super) struct Entry<V> {

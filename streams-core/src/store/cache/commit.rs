@@ -1,10 +1,12 @@
 //! What a shard does with its cache, whatever the values' type: restore, flush and save.
 
+use std::hint::black_box;
+
 use super::{Access, Backing, Cache, Expiry, above_disk};
 use crate::error::Result;
 use crate::record::{RawRecord, Record};
 use crate::store::archive::Checkpoint;
-use crate::store::entries::Entry;
+use crate::store::entries::{Entry, FETCH_AHEAD};
 use crate::store::row::Row;
 use crate::store::{Page, Search};
 use crate::time::Timestamp;
@@ -119,9 +121,13 @@ impl<V> Untyped for Cache<V> {
         unsaved.extend(self.entries.iter().filter(|entry| entry.is_unsaved()).map(|entry| (head(entry), entry)));
         unsaved.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.key.cmp(&b.1.key)));
         backing.archive.write(&checkpoint, |put| {
-            unsaved
-                .iter()
-                .try_for_each(|(_, Entry { key, row, .. })| put(key, self.values.encode(key, row, &mut self.buffer)?))
+            for run in unsaved.chunks(FETCH_AHEAD) {
+                black_box(run.iter().fold(0, |sum, (_, entry)| sum ^ entry.key.len()));
+                for (_, Entry { key, row, .. }) in run {
+                    put(key, self.values.encode(key, row, &mut self.buffer)?)?;
+                }
+            }
+            Ok(())
         })?;
         self.entries.mark_all_saved();
         Ok(())
