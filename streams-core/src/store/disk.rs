@@ -1,6 +1,7 @@
 //! What all of a process's stores share: the drive, the memory budget, and the list of who has what open.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -57,7 +58,7 @@ impl Disk {
         };
         let memory = settings.state_memory.unwrap_or_else(default_memory);
         let folder = lock()?;
-        let drive = real_drive(&folder, memory / 4).ok_or_else(|| {
+        let drive = real_drive(&folder.path, memory / 4).ok_or_else(|| {
             format!(
                 "store `{}` is persistent, but this program was built without RocksDB; turn on the `rocksdb` feature \
                  of `streams-core`, or declare the store with `#[state_store(in_memory)]`",
@@ -165,12 +166,12 @@ fn database_name((store, partition): &ShardId) -> String {
 }
 
 #[cfg(feature = "rocksdb")]
-fn real_drive(folder: &Folder, block_cache: usize) -> Option<Arc<dyn Drive>> {
-    Some(Arc::new(super::rocks::RocksDrive::new(&folder.path, block_cache)))
+fn real_drive(folder: &Path, block_cache: usize) -> Option<Arc<dyn Drive>> {
+    Some(Arc::new(super::rocks::RocksDrive::new(folder, block_cache)))
 }
 
 #[cfg(not(feature = "rocksdb"))]
-fn real_drive(_: &Folder, _: usize) -> Option<Arc<dyn Drive>> {
+fn real_drive(_: &Path, _: usize) -> Option<Arc<dyn Drive>> {
     None
 }
 
