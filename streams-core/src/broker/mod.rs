@@ -13,7 +13,9 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-pub(crate) use self::embedded::{Connection, Embedded};
+#[cfg(test)]
+pub(crate) use self::embedded::Connection;
+pub(crate) use self::embedded::Embedded;
 pub(crate) use self::kafka::Kafka;
 use self::limits::missing_topic;
 pub(crate) use self::limits::{check_size, record_limit};
@@ -213,9 +215,6 @@ pub(crate) trait Admin: Send + Sync {
 
     /// A topic that already exists is left as it is.
     fn create(&self, topics: &[NewTopic]) -> BrokerResult<()>;
-
-    /// Raises a topic's partition count to at least `partitions`.
-    fn grow(&self, topic: &str, partitions: i32) -> BrokerResult<()>;
 
     fn offsets(&self, partitions: &[Partition], edge: Edge) -> BrokerResult<Vec<i64>>;
 

@@ -11,7 +11,7 @@ use fastrand::Rng;
 
 use super::world::EPOCH;
 use crate::app::{self, Topology};
-use crate::broker::{Admin, Broker, Committed, Connection, Edge, Embedded};
+use crate::broker::{Admin, Broker, BrokerResult, Committed, Connection, Edge, Embedded};
 use crate::cluster::fit;
 use crate::component::{Encoder, Output};
 use crate::config::Config;
@@ -107,6 +107,10 @@ impl<A: Scenario> Topics<A> {
         let client = broker.connect(&blueprint.settings);
         let blueprint = Arc::new(blueprint.for_process(fit(&*client, &blueprint.shape, &blueprint.settings).unwrap()));
         Self { broker: broker.clone(), client, blueprint, application: PhantomData }
+    }
+
+    pub fn grow(&self, topic: &str, partitions: i32) -> BrokerResult<()> {
+        self.broker.grow(topic, partitions)
     }
 
     pub fn admin(&self) -> &dyn Admin {

@@ -219,7 +219,7 @@ fn an_input_without_keyed_state_may_gain_partitions() {
     let (a, b) = (story.start(&Machine::new("a"), &[]), story.start(&Machine::new("b"), &[]));
     let write = |input: &mut Script<Words>| (0..50).for_each(|key| input.send(Words::LINES, key.to_string(), "xy"));
     story.process(write);
-    story.topics.admin().grow("lines", 6).unwrap();
+    story.topics.grow("lines", 6).unwrap();
     story.process(write);
     story.await_shares(&[(&a, 4), (&b, 4)]);
     assert_eq!(story.topics.last_by_key(Words::COUNTS), [("x".into(), 100), ("y".into(), 100)].into());
@@ -230,7 +230,7 @@ fn an_input_that_gains_partitions_under_keyed_state_stops_the_application() {
     let mut story = Story::<Bank>::new(2);
     let running = story.start(&Machine::new("a"), &[]);
     story.pay();
-    story.topics.admin().grow("amounts", 3).unwrap();
+    story.topics.grow("amounts", 3).unwrap();
     for instance in [running, story.start(&Machine::new("b"), &[])] {
         let why = story.await_failure(&instance);
         assert!(why.contains("divided into 2 partitions, but its input `amounts` now has 3"), "{why}");

@@ -14,7 +14,7 @@ on_both!(
     purged_and_future_offsets_are_out_of_range,
     a_full_queue_drops_nothing,
     the_size_limit_is_exact,
-    topics_are_described_and_grown,
+    topics_are_created_once_and_described,
     a_missing_topic_is_named,
     clients_can_be_made_and_dropped_many_times,
 );
@@ -139,12 +139,10 @@ fn the_size_limit_is_exact(rig: Rig) {
     assert!(largest > 1_048_000 && rig.read_all(&partition) == [&value[..largest]]);
 }
 
-fn topics_are_described_and_grown(rig: Rig) {
+fn topics_are_created_once_and_described(rig: Rig) {
     let a = rig.topic("a", 2, &[("delete.retention.ms", "5000")]).topic;
-    let b = rig.topic("b", 1, &[]).topic;
+    let b = rig.topic("b", 3, &[]).topic;
     rig.topic("a", 7, &[]);
-    rig.eventually(|| rig.admin().grow(&b, 3));
-    rig.eventually(|| rig.admin().grow(&a, 1));
 
     let found = rig.admin().describe(&[&b, &rig.name("missing"), &a, &b]).unwrap();
     let partitions: Vec<_> = found.iter().map(|info| info.as_ref().map(|info| info.partitions)).collect();

@@ -23,11 +23,6 @@ impl Admin for Connection {
         Ok(())
     }
 
-    fn grow(&self, topic: &str, partitions: i32) -> BrokerResult<()> {
-        let mut cluster = self.broker.lock();
-        cluster.topic_named(topic).map(|topic| cluster.grow(topic, partitions))
-    }
-
     fn offsets(&self, partitions: &[Partition], edge: Edge) -> BrokerResult<Vec<i64>> {
         let mut cluster = self.broker.lock();
         partitions.iter().map(|partition| cluster.find(partition).map(|log| cluster.log(log).edge(edge))).collect()

@@ -77,7 +77,6 @@ impl Client {
 /// The coordinator's record of a member.
 struct Seat {
     client: u64,
-    process: u64,
     instance_id: Option<String>,
     timeouts: Timeouts,
     topics: BTreeSet<Arc<str>>,
@@ -118,15 +117,23 @@ impl Coordinator {
         }
     }
 
+    #[cfg(test)]
     pub fn silence(&mut self, process: u64, now: Duration) {
         self.silent_processes.insert(process);
-        self.start_sessions_expiring(now, |seat| seat.process == process);
+        let clients = self.clients_of(process);
+        self.start_sessions_expiring(now, |seat| clients.contains(&seat.client));
     }
 
+    #[cfg(test)]
     pub fn revive(&mut self, process: u64) {
         self.silent_processes.remove(&process);
-        let alive = |seat: &&mut Seat| seat.process == process && self.clients.contains_key(&seat.client);
-        self.seats.values_mut().filter(alive).for_each(|seat| seat.expires = None);
+        let clients = self.clients_of(process);
+        self.seats.values_mut().filter(|seat| clients.contains(&seat.client)).for_each(|seat| seat.expires = None);
+    }
+
+    #[cfg(test)]
+    fn clients_of(&self, process: u64) -> Vec<u64> {
+        self.clients.iter().filter(|(_, client)| client.process == process).map(|(&id, _)| id).collect()
     }
 
     pub fn topic_changed(&mut self, topic: &str, now: Duration) {
@@ -208,7 +215,6 @@ impl Coordinator {
         let rebalance = inherited.is_none();
         let seat = Seat {
             client: id,
-            process: client.process,
             instance_id: client.instance_id.clone(),
             timeouts: client.timeouts,
             topics: client.topics.clone(),

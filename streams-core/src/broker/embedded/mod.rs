@@ -50,6 +50,7 @@ impl Embedded {
     }
 
     /// When something will next expire.
+    #[cfg(test)]
     pub fn next_deadline(&self) -> Option<Duration> {
         self.lock().next_deadline()
     }
@@ -57,6 +58,13 @@ impl Embedded {
     /// A topic that already exists is left as it is.
     pub fn create_topic(&self, name: &str, partitions: i32) {
         self.lock().create_topic(name, partitions, &BTreeMap::new());
+    }
+
+    /// Raises a topic's partition count to at least `partitions`.
+    #[cfg(test)]
+    pub fn grow(&self, topic: &str, partitions: i32) -> BrokerResult<()> {
+        let mut cluster = self.lock();
+        cluster.topic_named(topic).map(|topic| cluster.grow(topic, partitions))
     }
 
     /// From now on, [`Write::open`] creates a missing topic, with this many partitions.
@@ -97,6 +105,7 @@ pub(crate) struct Connection {
     record_limit: usize,
 }
 
+#[cfg(test)]
 impl Connection {
     /// The process freezes or dies: its members hear and say nothing more, even if they are dropped.
     pub fn stop_heartbeats(&self) {

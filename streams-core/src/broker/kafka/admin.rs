@@ -72,11 +72,11 @@ impl AdminClient {
         Ok(&self.client)
     }
 
-    /// Brokers learn of a change shortly after the controller has confirmed it.
-    fn await_partitions(&self, topics: &[&str], partitions: i32) -> BrokerResult<()> {
+    /// Brokers learn of a topic shortly after the controller has confirmed it.
+    fn await_topics(&self, topics: &[&str]) -> BrokerResult<()> {
         retry(REQUEST_TIMEOUT, || {
             let found = self.describe(topics)?;
-            match found.iter().position(|info| info.as_ref().is_none_or(|info| info.partitions < partitions)) {
+            match found.iter().position(Option::is_none) {
                 Some(index) => Err(BrokerError::Unavailable(format!("topic `{}` is not ready yet", topics[index]))),
                 None => Ok(()),
             }
@@ -165,24 +165,7 @@ impl Admin for AdminClient {
             let results = array(|len| c::rd_kafka_CreateTopics_result_topics(answer.get(), len));
             check_results(results, "create", Code::TopicAlreadyExists)?;
         }
-        self.await_partitions(&distinct.into_keys().collect::<Vec<_>>(), 1)
-    }
-
-    fn grow(&self, topic: &str, partitions: i32) -> BrokerResult<()> {
-        let (name, mut error) = (c_string(topic)?, TextBuffer::new());
-        let request = Request::new(self.client()?, Operation::RD_KAFKA_ADMIN_OP_CREATEPARTITIONS);
-        // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
-        unsafe {
-            let asked = c::rd_kafka_NewPartitions_new(name.as_ptr(), partitions as usize, error.get(), TextBuffer::LEN);
-            let asked = Owned::try_new(asked, c::rd_kafka_NewPartitions_destroy);
-            let asked = asked.ok_or_else(|| BrokerError::Fatal(format!("topic `{topic}`: {}", error.text())))?;
-            request.send(c::rd_kafka_CreatePartitions, &[asked]);
-            let answer = request.answer().map_err(|failure| failure.while_asking("add partitions"))?;
-            let results = array(|len| c::rd_kafka_CreatePartitions_result_topics(answer.get(), len));
-            // That is how the broker says that the topic has enough already.
-            check_results(results, "add partitions to", Code::InvalidPartitions)?;
-        }
-        self.await_partitions(&[topic], partitions)
+        self.await_topics(&distinct.into_keys().collect::<Vec<_>>())
     }
 
     fn offsets(&self, partitions: &[Partition], edge: Edge) -> BrokerResult<Vec<i64>> {

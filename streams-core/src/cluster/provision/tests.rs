@@ -100,7 +100,7 @@ fn an_input_may_grow_unless_state_is_keyed_by_its_partitions() {
         (shape(&[(&["a"], &["r"], &[]), (&["r"], &[], &["s"])]), shape(&[(&["a"], &[], &["t"])]));
     let cluster = cluster(&[("a", 2)]);
     run(&cluster, &behind_repartition).and(run(&cluster, &direct)).unwrap();
-    cluster.connect(&Settings::new("app")).grow("a", 3).unwrap();
+    cluster.grow("a", 3).unwrap();
     assert_eq!(run(&cluster, &behind_repartition).unwrap().partitions, [3, 2]);
     assert_refused(&cluster, &direct, &["store `t` is divided into 2", "`a` now has 3", "`reset`"]);
 }

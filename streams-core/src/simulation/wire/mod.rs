@@ -118,10 +118,6 @@ impl Admin for Wire {
         topics.chunks(1).try_for_each(|topic| self.line.call("create", || self.broker.create(topic)))
     }
 
-    fn grow(&self, topic: &str, partitions: i32) -> BrokerResult<()> {
-        self.line.call("grow", || self.broker.grow(topic, partitions))
-    }
-
     fn offsets(&self, partitions: &[Partition], edge: Edge) -> BrokerResult<Vec<i64>> {
         self.line.call("offsets", || self.broker.offsets(partitions, edge))
     }
