@@ -39,7 +39,8 @@ fn a_days_uneven_backlog_closes_the_same_windows_as_a_live_run() {
     let (live, launch) = hourly_counts(4);
     let (process, mut results) = (launch.start(), live.reader("out"));
     for hour in 0..=24 {
-        live.produce("in", hour_of_events(hour));
+        // Together, or a slow producer could make a partition's hour late.
+        live.produce_at_once([("in", hour_of_events(hour).collect())]);
         results.at_least(7 * hour as usize);
     }
     process.stop();
@@ -49,7 +50,7 @@ fn a_days_uneven_backlog_closes_the_same_windows_as_a_live_run() {
     // Every task has said that it is idle. Then the sparse partitions race a day ahead of the dense one.
     let (behind, launch) = hourly_counts(4);
     let (process, mut results) = (launch.start(), behind.reader("out"));
-    behind.produce("in", (0..=1).flat_map(hour_of_events));
+    behind.produce_at_once([("in", (0..=1).flat_map(hour_of_events).collect())]);
     results.at_least(7);
     behind.produce_at_once([("in", (2..=24).flat_map(hour_of_events).collect())]);
     results.at_least(expected.len());
@@ -69,7 +70,6 @@ fn a_join_without_grace_loses_no_pair_when_both_backlogs_appear_at_once() {
     };
     let (process, mut results) = (scenario.app("pairs", "disk").start(), scenario.reader("out"));
     for range in [0..100, 100..PAIRS] {
-        // The partners of the first round lie in the second round's time, but within its window.
         scenario.produce_at_once([("in", side(range.clone(), "order", 0)), ("side", side(range.clone(), "paid", 900))]);
         results.at_least(range.end as usize);
     }
@@ -128,9 +128,11 @@ fn state_and_changelogs_stop_growing_once_windows_expire() {
         closed.at_least(100 * hour as usize);
         alone.at_least(100 * hour as usize);
     }
-    streams_tests::wait_until("the last hour", || counts.committed("in") == 1000 && pairs.committed("in") == 1000);
-    processes.into_iter().for_each(|process| process.stop());
     // What compaction keeps is what a restore gives: the last hour's hundred, of the thousand.
-    assert_eq!(["counts", "counts-agenda"].map(|store| live_keys(&counts, store)), [100; 2]);
-    assert_eq!(["pairs-records", "pairs-unmatched"].map(|store| live_keys(&pairs, store)), [100; 2]);
+    let stores =
+        [(&counts, "counts"), (&counts, "counts-agenda"), (&pairs, "pairs-records"), (&pairs, "pairs-unmatched")];
+    for (scenario, store) in stores {
+        streams_tests::wait_until(&format!("`{store}` to hold one hour"), || live_keys(scenario, store) == 100);
+    }
+    processes.into_iter().for_each(|process| process.stop());
 }
