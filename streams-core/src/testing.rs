@@ -142,7 +142,7 @@ impl<A: Topology> TestDriver<A> {
     /// Ends the input for good, as the end of `local`'s does: every window closes, and every timer on
     /// [`Clock::Stream`](crate::Clock::Stream) fires.
     pub fn end_input(&mut self) -> Result<()> {
-        self.local.end_input()
+        self.local.end_input().map(|()| self.local.report())
     }
 
     /// Stops the application, and starts it again on an empty disk: only what is in Kafka survives.
@@ -178,7 +178,6 @@ impl<A: Topology> TestDriver<A> {
         if self.batching {
             return Err("a query reads committed state, so it cannot be answered inside `batch`".into());
         }
-        self.local.report();
         let mut query = pin!(query);
         loop {
             if let Poll::Ready(answer) = query.as_mut().poll(&mut task::Context::from_waker(Waker::noop())) {
@@ -189,8 +188,7 @@ impl<A: Topology> TestDriver<A> {
     }
 
     /// Like [`Streams::metric`](crate::Streams::metric), and always up to date.
-    pub fn metric(&mut self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
-        self.local.report();
+    pub fn metric(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         self.local.blueprint().metrics.snapshot().sum(name, labels)
     }
 
@@ -210,7 +208,12 @@ impl<A: Topology> TestDriver<A> {
     }
 
     fn settle(&mut self) -> Result<()> {
-        if self.batching { Ok(()) } else { self.local.settle() }
+        if self.batching {
+            return Ok(());
+        }
+        let settled = self.local.settle();
+        self.local.report();
+        settled
     }
 
     fn name_of<P: Port>(&self, topic: Topic<A, P>) -> Arc<str> {

@@ -65,6 +65,7 @@ pub fn processor(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `name = "..."` | names its changelog and its local folder; required |
 /// | `in_memory` | keeps it in memory, not in RocksDB |
 /// | `ttl = duration` | entries expire this long after they are written |
+/// | `queryable` | serves it as JSON over HTTP |
 /// | `changelog = false` | keeps no copy in Kafka |
 /// | `key = Codec`, `value = Codec` | replace the default encodings |
 #[proc_macro_attribute]

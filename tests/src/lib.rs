@@ -3,6 +3,8 @@
 //! It reaches the broker through the plain `rdkafka` crate, and shares no code with what it tests.
 
 mod broker;
+mod browser;
+mod http;
 mod process;
 mod reader;
 mod scenario;
@@ -11,7 +13,9 @@ mod token;
 use std::time::{Duration, Instant};
 
 pub use crate::broker::{PrivateBroker, kafka_script};
-pub use crate::process::{Launch, Process, Signal};
+pub use crate::browser::Browser;
+pub use crate::http::Http;
+pub use crate::process::{Launch, Process, Signal, succeed};
 pub use crate::reader::{Reader, Received};
 pub use crate::scenario::{OpenTransaction, Scenario, Sent};
 pub use crate::token::unsigned_token;

@@ -30,6 +30,16 @@ impl Signal {
     }
 }
 
+/// Runs a tool, which must succeed, and gives what it printed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let program = command.get_program().to_owned();
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {program:?}; run tools/test: {error}"));
+    let [printed, complaints] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{program:?} failed:\n{printed}{complaints}");
+    printed
+}
+
 /// A command line, which can be started any number of times.
 #[derive(Clone)]
 pub struct Launch {
@@ -107,6 +117,12 @@ impl Process {
     /// Everything that it has printed.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap()).into_owned()
+    }
+
+    /// Waits for a line with `text`, and gives the rest of it.
+    #[track_caller]
+    pub fn logged_after(&self, text: &str) -> String {
+        wait_for(text, || Some(self.log().split_once(text)?.1.split_once('\n')?.0.to_owned()))
     }
 
     /// Waits until it has printed `text`.

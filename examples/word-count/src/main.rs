@@ -1,14 +1,18 @@
 //! Counts words in a persistent store, and publishes each word's count every time that it changes.
+//! A Thrift service answers for the counts, and so does HTTP if `http.address` is set.
 
+mod service;
 #[cfg(test)]
 mod tests;
+
+use std::net::SocketAddr;
 
 use streams_core::prelude::*;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[state_store(name = "CountsStore")]
+#[state_store(name = "CountsStore", queryable)]
 struct Counts(KeyValueStore<String, i64>);
 
 #[topology(application_id = "word-count")]
@@ -17,6 +21,9 @@ struct App {
     lines: Input<Option<Vec<u8>>, String>,
     #[topic("WordsWithCountsTopic")]
     counts: Output<String, i64>,
+    /// The service reads it by name.
+    #[setting(name = "thrift.address", default = "127.0.0.1:9999")]
+    _thrift_address: SocketAddr,
 }
 
 impl Topology for App {
@@ -38,5 +45,5 @@ fn words(line: &str) -> Vec<String> {
 }
 
 fn main() -> ExitCode {
-    App::main()
+    App::main_with(service::serve)
 }

@@ -4,6 +4,9 @@ use streams_core::prelude::*;
 
 use crate::order::Order;
 
+#[state_store(name = "totals", queryable)]
+struct Totals(KeyValueStore<String, i64>);
+
 #[topology(application_id = "sum")]
 pub struct App {
     #[topic("{application.id}.in")]
@@ -14,7 +17,7 @@ pub struct App {
 
 impl Topology for App {
     fn build(self) -> Result<()> {
-        let totals = self.orders.stream().group_by_key().sum("totals", |order| order.price * order.quantity);
+        let totals = self.orders.stream().group_by_key().sum(Totals::store(), |order| order.price * order.quantity);
         totals.updates().to(self.totals);
         Ok(())
     }

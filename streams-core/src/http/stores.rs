@@ -18,6 +18,7 @@ use super::peers::Forwarded;
 use crate::metrics::catalog::QUERY_TIME;
 use crate::query::Target;
 use crate::store::{Page, Position, Search};
+use crate::time::Timestamp;
 use crate::topology::{Asked, Served, Shown, StoreId};
 
 const DEFAULT_LIMIT: usize = 100;
@@ -29,6 +30,8 @@ pub(super) struct Parameters {
     key: Option<String>,
     from: Option<String>,
     to: Option<String>,
+    start: Option<Timestamp>,
+    end: Option<Timestamp>,
     partition: Option<String>,
     limit: Option<usize>,
     /// The `next` of the page before.
@@ -58,8 +61,9 @@ pub(super) async fn query(
 ) -> Result<Json<Answer>, Failure> {
     let (began, blueprint, (store, served)) = (Instant::now(), site.desk.blueprint(), find(&site, &name)?);
     let Query(parameters) = parameters.map_err(Failure::bad_request)?;
-    let Parameters { key, from, to, stale, .. } = &parameters;
-    let asked = Asked { key: key.as_deref(), from: from.as_deref(), to: to.as_deref() };
+    let Parameters { key, from, to, start, end, stale, .. } = &parameters;
+    let starts = start.or(*end).map(|_| start.unwrap_or(Timestamp::MIN)..=end.unwrap_or(Timestamp::MAX));
+    let asked = Asked { key: key.as_deref(), from: from.as_deref(), to: to.as_deref(), starts };
     let plan = (served.plan)(&asked, &blueprint.route(store)).map_err(Failure::bad_request)?;
     let search = Search { wanted: plan.wanted, from: parameters.resume()?, limit: parameters.limit()? };
 
@@ -76,7 +80,10 @@ pub(super) async fn query(
             Err(Failure::internal(error.context(format_args!("an entry of `{name}` cannot be shown as JSON"))))
         }
     };
-    let entries = page.entries.into_iter().map(show).collect::<Result<_, _>>()?;
+    let mut entries = page.entries.into_iter().map(show).collect::<Result<Vec<_>, _>>()?;
+    // A range of keys finds all their windows.
+    entries
+        .retain(|entry| asked.starts.as_ref().zip(entry.shown.start).is_none_or(|(starts, it)| starts.contains(&it)));
     let next = page.next.map(|next| format!("{}.{}", next.partition, BASE64_URL_SAFE_NO_PAD.encode(next.key)));
     blueprint.metrics.series(&QUERY_TIME, [&name]).observe(began.elapsed());
     Ok(Json(Answer { entries, next }))

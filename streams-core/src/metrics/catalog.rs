@@ -41,7 +41,7 @@ catalog! {
     TASK_IDLE: Gauge "task_idle_seconds" [task] "Time since the task last took a record, or opened.";
 
     OPERATOR_RECORDS: Counter "operator_records_total" [node] "Records that an operator has sent on.";
-    CUSTOM: Counter "custom_total" [name] "The application's own counters.";
+    OPERATOR_EVENTS: Counter "operator_events_total" [operator, event] "Late and unmatched records, windows, and your own counters.";
 
     RESTORED_RECORDS: Counter "restored_records_total" [store] "Changelog records applied, by restores and standbys.";
     RESTORE_LAG: Gauge "restore_lag_offsets" [store, partition] "What a restore or a standby has yet to apply.";

@@ -118,12 +118,15 @@ impl Metrics {
 
     /// A `#[metric]` field's counter.
     pub fn register(&self, name: &str) -> Counter {
-        self.series(&catalog::CUSTOM, [&name])
+        let (operator, event) = split(name);
+        self.series(&catalog::OPERATOR_EVENTS, [&operator, &event])
     }
 
     /// A `#[metric]` field's total.
     pub fn counter(&self, name: &str) -> Option<u64> {
-        lock(&self.0).series.get(&catalog::CUSTOM.id([&name])).and_then(Counter::within).map(Counter::get)
+        let (operator, event) = split(name);
+        let id = catalog::OPERATOR_EVENTS.id([&operator, &event]);
+        lock(&self.0).series.get(&id).and_then(Counter::within).map(Counter::get)
     }
 
     /// Counts a failure, and keeps its text among the recent ones. The caller logs it.
@@ -149,6 +152,11 @@ impl Metrics {
         gauges.iter().for_each(|(id, &value)| snapshot.add_gauge(id, value));
         snapshot
     }
+}
+
+/// A counter of the topology's own has no operator.
+fn split(name: &str) -> (&str, &str) {
+    name.rsplit_once('.').unwrap_or(("", name))
 }
 
 /// No panic can leave what these locks guard half changed.

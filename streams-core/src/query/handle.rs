@@ -8,10 +8,10 @@ use std::sync::Arc;
 use super::Target;
 use super::target::refusal;
 use crate::codec::{Data, Key};
-use crate::dsl::wiring::StateStore;
+use crate::dsl::wiring::{StateStore, StoreKind};
 use crate::error::{Result, StreamsError};
 use crate::runtime::Desk;
-use crate::store::{KeyValueStore, Position, Search, Wanted};
+use crate::store::{KeyValueStore, Search, Wanted};
 use crate::topology::StoreId;
 
 /// A worker reads this many entries before it goes back to its records.
@@ -24,7 +24,7 @@ const LARGEST_RESULT: usize = 100_000;
 /// It is cheap to clone, and its futures need no particular async runtime.
 pub struct Query<S> {
     pub(super) desk: Arc<Desk>,
-    store: StoreId,
+    pub(super) store: StoreId,
     reach: Reach,
     stale: bool,
     limit: Option<usize>,
@@ -83,29 +83,34 @@ impl<S: StateStore> Query<S> {
         Self { limit: Some(entries), ..self.clone() }
     }
 
-    /// Searches the partition of `key`, or all of them, unless the caller has said where to look.
-    pub(super) fn entries<K: Key>(
-        &self,
-        key: Option<&K>,
-        wanted: Result<Vec<Wanted>>,
-    ) -> impl Future<Output = Result<Vec<(Position, Vec<u8>)>, StreamsError>> + use<S, K> {
-        let query = match (&self.reach, key) {
-            (Reach::Natural, Some(key)) => self.routed_by(key),
-            _ => self.clone(),
-        };
-        async move { query.gather(wanted.map_err(StreamsError::Query)?).await }
+    /// Reads the partition of `key`, unless the caller has said where to look.
+    pub(super) fn by_default_routed<K: Key>(&self, key: &K) -> Self {
+        if matches!(self.reach, Reach::Natural) { self.routed_by(key) } else { self.clone() }
     }
 
-    async fn gather(&self, wanted: Vec<Wanted>) -> Result<Vec<(Position, Vec<u8>)>, StreamsError> {
+    pub(super) fn is_routable<K: Key>(&self, key: &K) -> bool {
+        self.placing(key).is_ok()
+    }
+
+    /// The wanted entries that `keep` chooses, in order.
+    pub(super) async fn entries(
+        &self,
+        wanted: Result<Wanted>,
+        keep: impl Fn(&StoredKey<S>) -> bool,
+    ) -> Result<Vec<(StoredKey<S>, StoredValue<S>)>, StreamsError> {
         let target = Target::new(&self.desk, self.store)?;
         let (partitions, most) = (self.partitions(&target)?, self.limit.unwrap_or(LARGEST_RESULT));
-        let (mut entries, mut search) = (Vec::new(), Arc::new(Search { wanted, from: None, limit: PAGE }));
+        let mut search = Search { wanted: wanted.map_err(StreamsError::Query)?, from: None, limit: PAGE };
+        let mut entries = Vec::new();
         while entries.len() < most {
-            Arc::make_mut(&mut search).limit = PAGE.min(most - entries.len());
-            let page = target.search(&partitions, &search, self.stale).await?;
-            entries.extend(page.entries);
+            search.limit = PAGE.min(most - entries.len());
+            let page = target.search(&partitions, &Arc::new(search.clone()), self.stale).await?;
+            for (position, value) in page.entries {
+                let entry = decode::<S>(&position.key, &value).map_err(StreamsError::Query)?;
+                entries.extend(Some(entry).filter(|(key, _)| keep(key)));
+            }
             let Some(next) = page.next else { return Ok(entries) };
-            Arc::make_mut(&mut search).from = Some(next);
+            search.from = Some(next);
         }
         let advice = || refusal(format!("the result has over {most} entries; narrow the range, or call `limit`"));
         self.limit.map(|_| entries).ok_or_else(advice)
@@ -136,16 +141,12 @@ impl<S: KeyValueState> Query<S> {
     /// The key's value. It looks in the key's own partition, unless told otherwise.
     pub async fn get(&self, key: impl Into<S::Key>) -> Result<Option<S::Value>, StreamsError> {
         let key = key.into();
-        let found = self.entries(Some(&key), Wanted::key(S::options().key, &key).map(|key| vec![key]));
-        match found.await?.as_slice() {
-            [] => Ok(None),
-            [(_, value)] => S::options().value.decode(Some(value)).map(Some).map_err(StreamsError::Query),
-            many => Err(refusal(format!(
-                "{} partitions of `{}` hold that key, each with its own value",
-                many.len(),
-                S::NAME
-            ))),
+        let (query, wanted) = (self.by_default_routed(&key), Wanted::key(S::options().key, &key));
+        let mut found = query.entries(wanted, |_| true).await?;
+        if let count @ 2.. = found.len() {
+            return Err(refusal(format!("{count} partitions of `{}` hold that key, each with its own value", S::NAME)));
         }
+        Ok(found.pop().map(|(_, value)| value))
     }
 
     /// The entries whose keys are in the range, in order. It looks in every partition, unless told otherwise.
@@ -153,13 +154,16 @@ impl<S: KeyValueState> Query<S> {
     /// A long range is read in pages, and commits go on between them.
     pub async fn range(&self, keys: impl RangeBounds<S::Key>) -> Result<Vec<(S::Key, S::Value)>, StreamsError> {
         let wanted = Wanted::between(S::NAME, S::options().key, keys.start_bound(), keys.end_bound());
-        let entries = self.entries::<()>(None, wanted.map(|span| vec![span])).await?;
-        let options = S::options();
-        let decode = |(position, value): (Position, Vec<u8>)| {
-            Ok((options.key.decode(Some(&position.key))?, options.value.decode(Some(&value))?))
-        };
-        entries.into_iter().map(decode).collect::<Result<_>>().map_err(StreamsError::Query)
+        self.entries(wanted, |_| true).await
     }
+}
+
+type StoredKey<S> = <<S as StateStore>::Inner as StoreKind>::Key;
+type StoredValue<S> = <<S as StateStore>::Inner as StoreKind>::Value;
+
+pub(super) fn decode<S: StateStore>(key: &[u8], value: &[u8]) -> Result<(StoredKey<S>, StoredValue<S>)> {
+    let options = S::options();
+    Ok((options.key.decode(Some(key))?, options.value.decode(Some(value))?))
 }
 
 /// A `#[state_store]` that wraps a [`KeyValueStore`].

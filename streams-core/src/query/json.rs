@@ -5,10 +5,13 @@ use std::ops::Bound;
 use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 
+use super::handle::decode;
+use super::windows::window_span;
 use crate::codec::{Data, Key};
 use crate::dsl::wiring::{StateStore, StoreKind};
 use crate::error::Result;
-use crate::store::{KeyValueStore, Wanted};
+use crate::store::{KeyValueStore, Wanted, WindowStore};
+use crate::time::Timestamp;
 use crate::topology::{Asked, Plan, Served, Shown};
 
 #[diagnostic::on_unimplemented(
@@ -25,20 +28,39 @@ impl<K: Key, V: Data> Queryable for KeyValueStore<K, V> {
     fn served<S: StateStore<Inner = Self>>() -> Served {
         Served {
             plan: |asked, route| {
-                let format = S::options().key;
-                let Keys { key, from, to } = Keys::<K>::parse(asked)?;
+                if asked.starts.is_some() {
+                    return Err(format!("store `{}` has no windows; remove `start` and `end`", S::NAME).into());
+                }
+                let (format, Keys { key, from, to }) = (S::options().key, Keys::<K>::parse(asked)?);
                 Ok(match key {
-                    Some(key) => Plan { wanted: vec![Wanted::key(format, &key)?], placing: route.placing(&key)? },
-                    None => Plan {
-                        wanted: vec![Wanted::between(S::NAME, format, from.as_ref(), to.as_ref())?],
-                        placing: None,
-                    },
+                    Some(key) => Plan { wanted: Wanted::key(format, &key)?, placing: route.placing(&key)? },
+                    None => {
+                        Plan { wanted: Wanted::between(S::NAME, format, from.as_ref(), to.as_ref())?, placing: None }
+                    }
                 })
             },
             show: |key, value| {
-                let options = S::options();
-                let (key, value) = (options.key.decode(Some(key))?, options.value.decode(Some(value))?);
-                Ok(Shown { key: to_raw_value(&key)?, value: to_raw_value(&value)? })
+                let (key, value) = decode::<S>(key, value)?;
+                Ok(Shown { key: to_raw_value(&key)?, start: None, value: to_raw_value(&value)? })
+            },
+        }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Key, V: Data> Queryable for WindowStore<K, V> {
+    fn served<S: StateStore<Inner = Self>>() -> Served {
+        Served {
+            plan: |asked, route| {
+                let Keys { key, from, to } = Keys::<K>::parse(asked)?;
+                let [from, to] = [&from, &to].map(|bound| key.as_ref().map_or(bound.as_ref(), Bound::Included));
+                let starts = asked.starts.clone().unwrap_or(Timestamp::MIN..=Timestamp::MAX);
+                let placing = key.as_ref().map_or(Ok(None), |key| route.placing(key))?;
+                Ok(Plan { wanted: window_span::<S>(from, to, &starts)?, placing })
+            },
+            show: |key, value| {
+                let ((key, start), value) = decode::<S>(key, value)?;
+                Ok(Shown { key: to_raw_value(&key)?, start: Some(start), value: to_raw_value(&value)? })
             },
         }
     }

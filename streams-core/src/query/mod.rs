@@ -6,7 +6,9 @@
 mod handle;
 mod json;
 mod target;
+mod windows;
 
 pub use self::handle::{KeyValueState, Query};
 pub use self::json::Queryable;
 pub(crate) use self::target::Target;
+pub use self::windows::WindowState;

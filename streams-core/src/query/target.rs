@@ -84,7 +84,9 @@ impl Target {
         }
         let mut answers = Vec::new();
         for (worker, tasks) in shares {
-            let (reply, answer) = oneshot::channel();
+            let (sender, answer) = oneshot::channel();
+            // The caller may have given up by then.
+            let reply = Box::new(|page| drop(sender.send(page)));
             self.desk.ask(worker, Question { store: self.store, tasks, search: search.clone(), stale, reply });
             answers.push(answer);
         }

@@ -5,7 +5,7 @@ use std::ops::Bound;
 use serde::{Deserialize, Serialize};
 
 use super::bytes::{Bytes, Limit, Span};
-use super::lookup::{KeyEncoder, Lookup};
+use super::lookup::{KeyEncoder, Lookup, Prefix};
 use crate::codec::Format;
 use crate::error::Result;
 
@@ -35,6 +35,14 @@ impl Wanted {
         }
         Ok(keys.span(start, end)?.into())
     }
+
+    /// Leaves out of a span the keys that do not start with `prefix`.
+    pub fn with_prefix<K>(self, format: Format<K>, prefix: &impl Prefix<K>) -> Result<Self> {
+        let (Self::Span { start, end }, mut keys) = (&self, KeyEncoder::new(format)) else { return Ok(self) };
+        prefix.write(&mut keys)?;
+        let within = Span::with_prefix(&keys.bytes);
+        Ok(Span { start: within.start.max(Bytes::new(start)), end: within.end.min(limit(end)) }.into())
+    }
 }
 
 impl From<Span> for Wanted {
@@ -53,8 +61,7 @@ pub(crate) struct Position {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Search {
-    /// In rising order.
-    pub wanted: Vec<Wanted>,
+    pub wanted: Wanted,
     /// The `next` of the page before.
     pub from: Option<Position>,
     /// The most entries in a page. At least 1.
@@ -63,18 +70,22 @@ pub(crate) struct Search {
 
 impl Search {
     /// What is left to look for in one partition.
-    pub(super) fn remaining(&self, partition: i32) -> impl Iterator<Item = Remaining<'_>> {
+    pub(super) fn remaining(&self, partition: i32) -> Remaining<'_> {
         let floor = self.from.as_ref().map_or(Bytes::EMPTY, |from| {
             if partition < from.partition { Bytes::after(&from.key) } else { Bytes::new(&from.key) }
         });
-        self.wanted.iter().filter_map(move |wanted| match wanted {
-            Wanted::Key(key) => (**key >= *floor).then_some(Remaining::Key(key)),
+        match &self.wanted {
+            Wanted::Key(key) if **key >= *floor => Remaining::Key(key),
+            Wanted::Key(_) => Remaining::Span(Span::NONE),
             Wanted::Span { start, end } => {
-                let end = end.as_ref().map_or(Limit::End, |end| Limit::Before(Bytes::new(end)));
-                Some(Remaining::Span(Span { start: Bytes::new(start).max(floor.clone()), end }))
+                Remaining::Span(Span { start: Bytes::new(start).max(floor), end: limit(end) })
             }
-        })
+        }
     }
+}
+
+fn limit(end: &Option<Vec<u8>>) -> Limit {
+    end.as_ref().map_or(Limit::End, |end| Limit::Before(Bytes::new(end)))
 }
 
 pub(super) enum Remaining<'a> {

@@ -64,6 +64,7 @@ impl<K, V> Clone for Outlet<K, V> {
 }
 
 impl<K: 'static, V: 'static> Outlet<K, V> {
+    /// An outlet whose records another one has counted.
     pub fn new() -> Self {
         Self(Arc::new(RwLock::new(Children { node: None, builders: Vec::new(), duplicate: None })))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{
     Assembly, GlobalCopy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, StoreId, TopicId, TopicRole,
-    TopicSpec, split,
+    TopicSpec, WindowGrid, split,
 };
 use crate::codec::{Encoding, Message};
 use crate::config::{Given, Settings, SettingsReader};
@@ -31,6 +31,7 @@ pub(crate) struct Graph {
     pub topic_tables: BTreeMap<TopicId, StoreId>,
     pub routing: Routing,
     pub served: BTreeMap<StoreId, Served>,
+    pub window_grids: BTreeMap<StoreId, WindowGrid>,
     readers: Readers,
     operator_names: BTreeSet<String>,
     shared_stores: BTreeMap<TypeId, StoreId>,
@@ -45,6 +46,7 @@ pub(crate) struct Blueprint {
     pub globals: Globals,
     /// The `queryable` stores.
     pub served: BTreeMap<StoreId, Served>,
+    pub window_grids: BTreeMap<StoreId, WindowGrid>,
     pub given: Arc<Given>,
     routing: Arc<Routing>,
     readers: Arc<Readers>,
@@ -68,6 +70,7 @@ impl Blueprint {
             metrics: self.metrics.clone(),
             globals: self.globals.iter().map(|(&topic, table)| (topic, table.blank())).collect(),
             served: self.served.clone(),
+            window_grids: self.window_grids.clone(),
             given: self.given.clone(),
             routing: self.routing.clone(),
             readers: self.readers.clone(),
@@ -86,6 +89,7 @@ impl Graph {
             topic_tables: BTreeMap::new(),
             routing: Routing::default(),
             served: BTreeMap::new(),
+            window_grids: BTreeMap::new(),
             readers: BTreeMap::new(),
             operator_names: BTreeSet::new(),
             shared_stores: BTreeMap::new(),
@@ -220,6 +224,7 @@ impl Graph {
             metrics: self.metrics,
             globals: self.globals,
             served: self.served,
+            window_grids: self.window_grids,
             given: Arc::new(given),
             routing: Arc::new(self.routing),
             readers: Arc::new(self.readers),

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
-
 use super::Worker;
 use crate::config::Settings;
 use crate::error::StreamsError;
@@ -25,7 +23,7 @@ pub(crate) struct Question {
     pub search: Arc<Search>,
     /// Whether a copy that may be behind will do.
     pub stale: bool,
-    pub reply: oneshot::Sender<Result<Page, StreamsError>>,
+    pub reply: Box<dyn FnOnce(Result<Page, StreamsError>) + Send>,
 }
 
 #[derive(Default)]
@@ -67,11 +65,8 @@ impl Worker {
         let mut waiting = std::mem::take(&mut self.questions.waiting);
         let is_touched = |id: &TaskId| self.tasks.get(id).is_some_and(Task::is_touched);
         for question in waiting.extract_if(.., |question| !question.tasks.iter().any(is_touched)) {
-            if !question.reply.is_closed() {
-                let page = self.search(&question);
-                // The caller may have given up just now.
-                question.reply.send(page).ok();
-            }
+            let page = self.search(&question);
+            (question.reply)(page);
         }
         let since = (!waiting.is_empty()).then(|| self.questions.since.unwrap_or(now.uptime));
         self.questions = Questions { waiting, since };

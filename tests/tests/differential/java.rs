@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use streams_tests::succeed;
+
 use crate::history::{History, Message};
 
 /// The output of each scenario for its history, with caching off.
@@ -23,11 +25,4 @@ pub fn run<'a>(runs: impl Iterator<Item = (&'a str, &'a History)>) -> Vec<Vec<Me
     java.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]);
     succeed(java.args(["-cp", &classpath, "Differential"]).arg(&input).arg(&output).arg(folder.path()));
     serde_json::from_slice(&fs::read(output).unwrap()).unwrap()
-}
-
-fn succeed(command: &mut Command) -> String {
-    let program = command.get_program().to_owned();
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {program:?}, which needs a JDK: {error}"));
-    assert!(output.status.success(), "{program:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }

@@ -1,7 +1,7 @@
 //! Counting a join's matches and misses, so that a silent join can be explained.
 
 use crate::metrics::Tally;
-use crate::metrics::catalog::CUSTOM;
+use crate::metrics::catalog::OPERATOR_EVENTS;
 use crate::topology::Assembly;
 
 /// One task's share of the counters `<join>.matches` and `<join>.misses`.
@@ -12,7 +12,7 @@ pub(crate) struct Matches {
 
 impl Matches {
     pub fn open(task: &Assembly, join: &str) -> Self {
-        let open = |outcome| task.scope.tallies.open(&CUSTOM, [&format_args!("{join}.{outcome}")]);
+        let open = |outcome| task.scope.tallies.open(&OPERATOR_EVENTS, [&join, &outcome]);
         Self { matches: open("matches"), misses: open("misses") }
     }
 

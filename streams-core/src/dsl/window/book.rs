@@ -11,7 +11,7 @@ use crate::codec::{Data, Key, Windowed};
 use crate::component::{Outbox, Watermark};
 use crate::dsl::timed::LateRecords;
 use crate::error::Result;
-use crate::metrics::Counter;
+use crate::metrics::Tally;
 use crate::record::{Headers, Record};
 use crate::store::{Agenda, KeyValueStore, Parts, Row};
 use crate::time::{Timestamp, millis};
@@ -24,12 +24,11 @@ pub(super) struct Edges<K, A> {
     pub late: Option<Edge<Windowed<K>, A>>,
 }
 
-#[derive(Clone)]
 pub(super) struct Meters {
     pub late: LateRecords,
-    pub updates: Counter,
-    pub closed: Counter,
-    pub expired: Counter,
+    pub updates: Tally,
+    pub closed: Tally,
+    pub expired: Tally,
 }
 
 pub(super) struct Book<K, A, Id> {

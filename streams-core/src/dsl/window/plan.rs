@@ -7,6 +7,7 @@ use crate::codec::Key;
 use crate::error::Result;
 use crate::store::Session;
 use crate::time::{Timestamp, millis};
+use crate::topology::WindowGrid;
 
 /// Far beyond any real window, and small enough that sums of lengths and times cannot overflow.
 const LONGEST: i64 = 1 << 56;
@@ -76,6 +77,14 @@ impl Plan {
                 windows.iter().map(|window| window.start).fold(closed_through, Ord::min) - millis(1)
             }
         }
+    }
+
+    pub(crate) fn grid(&self) -> Option<WindowGrid> {
+        let Kind::Hopping { size, advance } = self.kind else { return None };
+        Some(WindowGrid {
+            advance,
+            life: millis(size.unsigned_abs()).saturating_add(self.grace).saturating_add(self.retention),
+        })
     }
 
     /// How long a closed window stays in the store.

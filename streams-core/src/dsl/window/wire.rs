@@ -12,6 +12,7 @@ use crate::dsl::materialized::StoreChoice;
 use crate::dsl::timed::{Durability, SLICE, check_time};
 use crate::dsl::wiring::{Declare, Recipe};
 use crate::error::Result;
+use crate::metrics::catalog::OPERATOR_EVENTS;
 use crate::record::Record;
 use crate::store::Agenda;
 use crate::topology::{Assembly, Edge, Lifecycle, Outlet, edge};
@@ -42,12 +43,12 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
     let changes = input.child("windowed_aggregate").rekeyed();
     let sibling = || Stream {
         graph: changes.graph.clone(),
-        outlet: Outlet::new(),
+        outlet: Outlet::of(changes.node),
         node: changes.node,
         placement: changes.placement,
     };
     let (closed, late, name) = (sibling(), sibling(), Arc::<str>::from(&*store.name));
-    let (rows, agenda, meters, assigner) = changes.declare(&name, |declare| {
+    let (rows, agenda, late_records, assigner) = changes.declare(&name, |declare| {
         let has_ttl = store.options.ttl.map(|_| "its store has a `ttl`; remove it, and call `retain` on the windows");
         if let Some(mistake) = plan.mistake().or(has_ttl) {
             declare.graph.refuse(format!("the aggregate `{name}` cannot work: {mistake}"));
@@ -55,10 +56,8 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
         declare.use_watermark();
         let durability = Durability::of(&store.options);
         let rows = declare.windows(&name, store.options, store.declared_by);
-        let (updates, closed, expired) =
-            (declare.counter("updates"), declare.counter("closed"), declare.counter("expired"));
-        let meters = Meters { late: declare.late_records(), updates, closed, expired };
-        (rows, declare.helper_store("agenda", durability), meters, assigner(declare, durability))
+        declare.graph.window_grids.extend(plan.grid().map(|grid| (rows.id, grid)));
+        (rows, declare.helper_store("agenda", durability), declare.late_records(), assigner(declare, durability))
     });
 
     let (node, outlets) = (changes.node, (changes.outlet.clone(), closed.outlet.clone(), late.outlet.clone()));
@@ -67,6 +66,8 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
         let edges =
             Edges { changes: read(&outlets.0, task)?, closed: read(&outlets.1, task)?, late: read(&outlets.2, task)? };
         let watermark = task.watermark(node, &name);
+        let [updates, closed, expired] =
+            ["updates", "closed", "expired"].map(|event| task.scope.tallies.open(&OPERATOR_EVENTS, [&name, &event]));
         let book = Book {
             rows: task.store(rows),
             open: Agenda::new(task.store(agenda), 0),
@@ -76,7 +77,7 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
             plan: plan.clone(),
             watermark,
             edges,
-            meters: meters.clone(),
+            meters: Meters { late: late_records.clone(), updates, closed, expired },
         };
         let operator =
             Operator { book, assigner: assigner.make(task)?, unfinished: true, records: std::marker::PhantomData };

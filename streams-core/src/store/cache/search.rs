@@ -19,22 +19,12 @@ impl<V> Cache<V> {
             let value = cache.values.encode(&entry.key, &entry.row, &mut cache.buffer)?.value;
             Ok(page.push(position, value.unwrap_or_default().to_vec(), search.limit))
         };
-        'search: for remaining in search.remaining(partition) {
-            match remaining {
-                Remaining::Key(key) => {
-                    if let Some(bucket) = self.find(key)?
-                        && !add(self, bucket)?
-                    {
-                        break;
-                    }
-                }
-                Remaining::Span(mut span) => {
-                    while let Some(bucket) = self.seek_live(&mut span, Direction::Forward)? {
-                        if !add(self, bucket)? {
-                            break 'search;
-                        }
-                    }
-                }
+        match search.remaining(partition) {
+            Remaining::Key(key) => drop(self.find(key)?.map(|bucket| add(self, bucket)).transpose()?),
+            Remaining::Span(mut span) => {
+                while let Some(bucket) = self.seek_live(&mut span, Direction::Forward)?
+                    && add(self, bucket)?
+                {}
             }
         }
         Ok(page)
