@@ -75,20 +75,20 @@ fn partitions(instance: &Instance) -> Vec<i32> {
 fn orderly_joins_and_leaves_repeat_no_work_even_in_mid_transaction() {
     let story = Story::<Bank>::new(4);
     let mut script = Script::new();
-    (0..1500).for_each(|number| script.send(Bank::AMOUNTS, (number % ACCOUNTS).to_string(), 1));
-    let mut instances = Vec::new();
-    for (index, lines) in script.lines.chunks(10).enumerate() {
+    (0..4000).for_each(|number| script.send(Bank::AMOUNTS, (number % ACCOUNTS).to_string(), 1));
+    let mut instances = vec![story.start(&Machine::new("first"), &[])];
+    for (index, lines) in script.lines.chunks(2).enumerate() {
         lines.iter().for_each(|line| story.topics.write(line));
-        match index {
-            0 | 30 | 60 => instances.push(story.start(&Machine::new(index.to_string()), &[])),
-            110 => instances[0].stop(),
+        match index % 400 {
+            100 => instances.push(story.start(&Machine::new(index.to_string()), &[])),
+            350 => instances[index / 400].stop(),
             _ => {}
         }
-        story.world.run_for(millis(2));
+        story.world.run_for(millis(1));
     }
     story.process(|_| {});
     let calls: Vec<_> = instances.iter().filter_map(|it| it.blueprint.metrics.counter("balance.calls")).collect();
-    assert!(calls.iter().all(|&calls| calls > 0) && calls.iter().sum::<u64>() == 1500, "{calls:?}");
+    assert!(calls.iter().all(|&calls| calls > 0) && calls.iter().sum::<u64>() == 4000, "{calls:?}");
 }
 
 #[test]
