@@ -4,6 +4,7 @@
 //! processes and [`wire`] harms single calls. The committed output must be the same.
 //! `SIMULATION_SEEDS` is a range of seeds, such as `0..20000`, or one seed to replay with its log.
 
+mod audit;
 mod chaos;
 mod instance;
 mod scenario;

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+use super::audit::Audit;
 use super::instance::{Instance, Life, Machine};
 use super::wire::Wire;
 use crate::broker::Embedded;
@@ -36,6 +37,7 @@ pub(super) struct World {
     pub broker: Embedded,
     /// The chance that a broker call meets a fault.
     pub hazard: Cell<f32>,
+    pub audit: RefCell<Audit>,
     rng: RefCell<Rng>,
     uptime: Cell<Duration>,
     instances: RefCell<Vec<Rc<Instance>>>,
@@ -49,6 +51,7 @@ impl World {
         let world = Rc::new(Self {
             broker: Embedded::new(),
             hazard: Cell::new(0.0),
+            audit: RefCell::default(),
             rng: RefCell::new(Rng::with_seed(seed)),
             uptime: Cell::default(),
             instances: RefCell::default(),

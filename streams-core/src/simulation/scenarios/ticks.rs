@@ -8,19 +8,21 @@ use crate::prelude::*;
 use crate::simulation::scenario::{Scenario, Script, Topics};
 use crate::simulation::simulate;
 
-/// Gives each record and each tick the next number of its partition.
+/// Gives each opening of the task, each record and each tick the next number of its partition.
 #[processor(input = (String, i64), output = (i64, i64))]
 struct Number {
     #[store]
     last: KeyValueStore<i64, i64>,
     #[output]
     seen: Output<String, i64>,
+    #[setting(default = 700)]
+    period: u64,
 }
 
 impl Processor for Number {
     fn init(&mut self, cx: &mut Context<Self>) -> Result<()> {
-        cx.schedule(millis(700), Clock::Wall, |this, _, cx| this.next(cx));
-        Ok(())
+        cx.schedule(millis(self.period), Clock::Wall, |this, _, cx| this.next(cx));
+        self.next(cx)
     }
 
     fn process(&mut self, record: Record<String, i64>, cx: &mut Context<Self>) -> Result<()> {
@@ -69,6 +71,10 @@ impl Scenario for Ticks {
             assert_eq!(numbers, Vec::from_iter(1..=numbers.len() as i64));
         }
         topics.by_key(Self::SEEN)
+    }
+
+    fn configure(config: Config, rng: &mut Rng) -> Config {
+        config.set("number.period", [700, 60_000][rng.usize(..2)])
     }
 }
 

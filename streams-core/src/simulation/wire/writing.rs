@@ -68,6 +68,7 @@ impl Write for Writer {
             self.producer = Err(error);
         }
         let Ok(producer) = &mut self.producer else { return Ok(()) };
+        World::current().audit.borrow_mut().note_record(record.value.unwrap_or_default());
         let size: usize = [record.key, record.value].into_iter().flatten().map(<[u8]>::len).sum();
         if self.lingers && size <= LARGEST_LINGERING && record.headers.is_empty() {
             let record = record.clone().map(|key, value| (key.map(Vec::from), value.map(Vec::from)));
@@ -91,10 +92,16 @@ impl Write for Writer {
 
     fn send_offsets(&mut self, offsets: &[(Partition, Committed)], member: &Membership) -> BrokerResult<()> {
         let (offsets, member) = (offsets.to_vec(), member.clone());
-        self.request("send_offsets", move |producer| producer.client.send_offsets(&offsets, &member))
+        self.request("send_offsets", move |producer| {
+            producer.client.send_offsets(&offsets, &member)?;
+            World::current().audit.borrow_mut().note_offsets(&offsets, &member);
+            Ok(())
+        })
     }
 
     fn commit(&mut self) -> BrokerResult<()> {
+        // The broker has checked the generation already, so this is the most dangerous moment to freeze.
+        (0..4).for_each(|_| self.line.moment("the end of a transaction"));
         self.request("commit", |producer| {
             producer.deliver();
             producer.client.commit()
