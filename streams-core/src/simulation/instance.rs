@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::broker::Connection;
+use crate::broker::{BrokerResult, Connection};
 use crate::record::TaskId;
 use crate::runtime::Process;
 use crate::store::SimulatedDrive;
@@ -36,6 +36,13 @@ pub(super) enum Life {
     Killed,
 }
 
+/// Harm that waits for one moment: the sending of a request, or the arrival of its answer.
+pub(super) struct Trap {
+    pub moments_before: usize,
+    /// Its error becomes the call's.
+    pub spring: Box<dyn FnOnce() -> BrokerResult<()>>,
+}
+
 pub(super) struct Instance {
     pub number: usize,
     pub machine: Machine,
@@ -50,6 +57,7 @@ pub(super) struct Instance {
     pub cuts: Cell<u32>,
     /// A thread that gets no turn until this time.
     pub starved: Cell<(usize, Duration)>,
+    pub trap: RefCell<Option<Trap>>,
 }
 
 impl Instance {
@@ -85,6 +93,15 @@ impl Instance {
         } else if self.is_alive() {
             self.connection.resume_heartbeats();
         }
+    }
+
+    pub fn pass_moment(&self) -> BrokerResult<()> {
+        let sprung = self.trap.borrow_mut().take_if(|trap| {
+            let is_due = trap.moments_before == 0;
+            trap.moments_before = trap.moments_before.saturating_sub(1);
+            is_due
+        });
+        sprung.map_or(Ok(()), |trap| (trap.spring)())
     }
 
     /// When each thread that could run next wants to.

@@ -10,6 +10,8 @@ mod instance;
 mod scenario;
 mod scenarios;
 mod stories;
+mod story;
+mod sweeps;
 mod wire;
 mod world;
 

@@ -124,6 +124,12 @@ impl<A: Scenario> Topics<A> {
         self.broker.append(&partitions[number as usize], &Record::new(key.as_deref(), value.as_deref(), *timestamp));
     }
 
+    pub fn write_all(&self, write: impl FnOnce(&mut Script<A>)) {
+        let mut script = Script::new();
+        write(&mut script);
+        script.lines.iter().for_each(|line| self.write(line));
+    }
+
     /// Whether every record of every source, repartition topics included, has been processed and committed.
     pub fn are_consumed(&self) -> bool {
         let shape = &self.blueprint.shape;

@@ -1,78 +1,20 @@
-//! Particular courses of events, in virtual time and with default timeouts, and what users are promised in each.
-
-use std::collections::BTreeMap;
-use std::rc::Rc;
-use std::time::Duration;
+//! Particular courses of events, and what users are promised in each.
 
 use super::instance::{Instance, Life, Machine};
-use super::scenario::{Scenario, Script, Topics, build};
+use super::scenario::{Scenario, Script};
 use super::scenarios::balances::Bank;
 use super::scenarios::regrouping::Words;
-use super::world::World;
-use crate::broker::Edge;
-use crate::config::Config;
+use super::scenarios::ticks::Ticks;
+use super::story::{ACCOUNTS, Story};
 use crate::record::{Partition, Record};
 use crate::time::{Timestamp, millis, secs};
-
-const ACCOUNTS: i64 = 20;
-
-struct Story<S> {
-    world: Rc<World>,
-    topics: Topics<S>,
-    /// How many times [`Story::pay`] has paid every account.
-    rounds: i64,
-}
-
-impl<S: Scenario> Story<S> {
-    fn new(partitions: i32) -> Self {
-        let world = World::new(1);
-        Self { topics: Topics::create(&world.broker, partitions), world, rounds: 0 }
-    }
-
-    fn start(&self, machine: &Machine, settings: &[(&str, &str)]) -> Rc<Instance> {
-        let config = Config::default().set("num.stream.threads", 2).set("standby.zone", &machine.process_id);
-        self.world
-            .start(machine, build::<S>(settings.iter().fold(config, |config, (key, value)| config.set(key, value))))
-    }
-
-    /// Writes the input, and returns how long it took to process.
-    fn process(&self, write: impl FnOnce(&mut Script<S>)) -> Duration {
-        let (began, mut script) = (self.world.uptime(), Script::new());
-        write(&mut script);
-        script.lines.iter().for_each(|line| self.topics.write(line));
-        self.world.run_until("the input is consumed", || self.topics.are_consumed());
-        self.world.uptime() - began
-    }
-
-    fn await_shares(&self, shares: &[(&Instance, usize)]) {
-        self.world.run_until("tasks are shared out", || shares.iter().all(|(it, count)| it.tasks().len() == *count));
-    }
-
-    fn await_failure(&self, instance: &Instance) -> String {
-        self.world.run_until("the instance has ended", || !instance.is_alive());
-        let Life::Failed(why) = instance.life.borrow().clone() else { panic!("it did not fail") };
-        why
-    }
-}
-
-impl Story<Bank> {
-    fn pay(&mut self) -> Duration {
-        self.rounds += 1;
-        self.process(|input| (0..ACCOUNTS).for_each(|account| input.send(Bank::AMOUNTS, account.to_string(), 1)))
-    }
-
-    fn assert_exact(&self) {
-        let expected = (0..ACCOUNTS).map(|account| (account.to_string(), Vec::from_iter(1..=self.rounds)));
-        assert_eq!(self.topics.by_key(Bank::BALANCES), BTreeMap::from_iter(expected));
-    }
-}
 
 fn partitions(instance: &Instance) -> Vec<i32> {
     instance.tasks().iter().map(|task| task.partition).collect()
 }
 
 #[test]
-fn orderly_joins_and_leaves_repeat_no_work_even_in_mid_transaction() {
+fn orderly_joins_and_leaves_repeat_no_work() {
     let story = Story::<Bank>::new(4);
     let mut script = Script::new();
     (0..4000).for_each(|number| script.send(Bank::AMOUNTS, (number % ACCOUNTS).to_string(), 1));
@@ -116,17 +58,7 @@ fn a_standby_takes_over_at_the_session_timeout_despite_an_open_transaction() {
     story.await_shares(&[(&a, 2), (&b, 2), (&c, 2)]);
     story.pay();
 
-    let changelog = [Partition::new("bank-balance-balances-changelog", a.tasks()[0].partition)];
-    let edge = |edge| story.topics.admin().offsets(&changelog, edge).unwrap();
-    let mut script = Script::new();
-    (0..ACCOUNTS).for_each(|account| script.send(Bank::AMOUNTS, account.to_string(), 1));
-    script.lines.iter().for_each(|line| story.topics.write(line));
-    while edge(Edge::Stable) == edge(Edge::End) {
-        assert!(!story.topics.are_consumed(), "no transaction was seen open");
-        story.world.run_for(Duration::from_nanos(1));
-    }
-    a.kill();
-    story.rounds += 1;
+    story.kill_in_mid_transaction(&a);
     assert!(story.process(|_| {}) < secs(11));
     story.assert_exact();
 }
@@ -139,7 +71,7 @@ fn a_restarted_instance_gets_its_own_tasks_back_at_once() {
     story.await_shares(&[(&a, 2), (&b, 2)]);
     story.pay();
     let before = a.tasks();
-    a.kill();
+    story.kill_in_mid_transaction(&a);
     let a = story.start(&machine, &[]);
     assert!(story.pay() < secs(1));
     assert_eq!(a.tasks(), before);
@@ -259,4 +191,19 @@ fn a_foreign_control_record_is_skipped_and_a_newer_one_stops_the_instance() {
     story.pay();
     write(r#"[2,{"something":"new"}]"#);
     assert!(story.await_failure(&instance).contains("format version 2"));
+}
+
+#[test]
+fn memory_is_dropped_if_another_owner_committed_at_the_same_offset() {
+    let story = Story::<Ticks>::new(1);
+    let settings = [("number.period", "3600000")];
+    let sleeper = story.start(&Machine::new("a"), &settings);
+    story.process(|input| input.send(Ticks::EVENTS, "key", 1));
+    story.world.freeze(&sleeper, secs(20));
+    let visitor = story.start(&Machine::new("b"), &settings);
+    story.world.run_for(secs(15));
+    assert_eq!(visitor.tasks().len(), 1);
+    visitor.stop();
+    story.process(|input| input.send(Ticks::EVENTS, "key", 2));
+    assert_eq!(Ticks::outcome(&story.topics)["key"], [1, 2]);
 }

@@ -108,6 +108,7 @@ impl World {
             freezes: Cell::default(),
             cuts: Cell::default(),
             starved: Cell::default(),
+            trap: RefCell::default(),
         });
         self.instances.borrow_mut().push(instance.clone());
         let starting = instance.clone();

@@ -6,7 +6,7 @@ mod dead_letters;
 mod lookups;
 pub(super) mod regrouping;
 mod table_joins;
-mod ticks;
+pub(super) mod ticks;
 mod transfers;
 mod waiting;
 mod windows;

@@ -42,9 +42,9 @@ impl Number {
 }
 
 #[topology(application_id = "ticks")]
-struct Ticks {
+pub(in crate::simulation) struct Ticks {
     #[topic("events")]
-    events: Input<String, i64>,
+    pub events: Input<String, i64>,
     #[topic("seen")]
     seen: Output<String, i64>,
     #[topic("numbers")]

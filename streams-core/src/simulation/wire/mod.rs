@@ -59,6 +59,7 @@ impl Line {
     /// before either arrives.
     fn call<T>(self, name: &str, request: impl FnOnce() -> BrokerResult<T>) -> BrokerResult<T> {
         let lose = |what: &str| {
+            World::current().instance(self.0).pass_moment()?;
             self.moment(name);
             self.check()?;
             if self.is_unlucky(0.25) {
