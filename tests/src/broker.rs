@@ -18,7 +18,15 @@ pub struct PrivateBroker {
 impl PrivateBroker {
     /// Starts a broker, with these lines added to its `server.properties`.
     pub fn start(properties: &str) -> Self {
-        Self { address: run(kafka_script().args(["start", "free"]).env("BROKER_PROPERTIES", properties)) }
+        Self::start_on("free", properties)
+    }
+
+    pub(crate) fn start_on(port: &str, properties: &str) -> Self {
+        Self { address: run(light_script().args(["start", port]).env("BROKER_PROPERTIES", properties)) }
+    }
+
+    pub(crate) fn revive(&self) {
+        run(light_script().args(["revive", self.port()]));
     }
 
     /// Starts a broker, with these of the variables that the script knows.
@@ -42,6 +50,13 @@ impl Drop for PrivateBroker {
             eprintln!("could not stop the broker at {}", self.address);
         }
     }
+}
+
+/// A broker that lives for one test would spend most of its time in Java's optimising compiler.
+fn light_script() -> Command {
+    let mut script = kafka_script();
+    script.env("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    script
 }
 
 fn run(command: &mut Command) -> String {

@@ -49,8 +49,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// `program` is one of the workspace's binaries, which lie one folder above the tests'.
-    pub(crate) fn new(program: &str, arguments: &[&str]) -> Self {
+    /// `program` is one of the workspace's binaries, which lie one folder above the tests', or an absolute path.
+    pub(crate) fn new(program: impl AsRef<Path>, arguments: &[&str]) -> Self {
         let test = std::env::current_exe().unwrap();
         let program = test.parent().and_then(Path::parent).unwrap().join(program);
         assert!(program.exists(), "{} is not built; test with `--workspace`, as tools/test does", program.display());
@@ -112,6 +112,11 @@ impl Process {
     /// Sends a signal, without waiting for its effect.
     pub fn signal(&self, signal: Signal) {
         signal.send(self.child.id());
+    }
+
+    /// Its process id.
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     /// Everything that it has printed.

@@ -1,6 +1,7 @@
 //! One test's share of a broker.
 
 use std::cell::OnceCell;
+use std::path::Path;
 use std::pin::pin;
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
@@ -222,6 +223,11 @@ impl Scenario {
     /// One of the benchmark's workloads.
     pub fn workload(&self, name: &str, disk: &str) -> Launch {
         self.configure(Launch::new("workloads", &[name]), disk)
+    }
+
+    /// Any application, by its absolute path.
+    pub fn program(&self, path: &Path, arguments: &[&str], disk: &str) -> Launch {
+        self.configure(Launch::new(path, arguments), disk)
     }
 
     /// Deletes a state folder. Only an application with a persistent store makes one.

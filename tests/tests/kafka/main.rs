@@ -5,6 +5,7 @@ mod commands;
 mod delivery;
 mod joins;
 mod operations;
+mod instances;
 mod pr_ratio;
 mod queries;
 mod records;

@@ -4,6 +4,7 @@ mod copy;
 mod counts;
 mod joins;
 mod latest;
+mod ledger;
 mod notes;
 mod pairs;
 mod tally;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
         Some("notes") => notes::App::main_from(arguments),
         Some("joins") => joins::App::main_from(arguments),
         Some("pairs") => pairs::App::main_from(arguments),
+        Some("ledger") => ledger::App::main_from(arguments),
         Some("tally") => tally::App::main_from(arguments),
         Some("tokens") => tokens::App::main_from(arguments),
         Some("typed") => typed::App::main_from(arguments),
