@@ -204,6 +204,7 @@ fn memory_is_dropped_if_another_owner_committed_at_the_same_offset() {
     story.world.run_for(secs(15));
     assert_eq!(visitor.tasks().len(), 1);
     visitor.stop();
+    story.world.run_until("it has stopped", || !visitor.is_alive());
     story.process(|input| input.send(Ticks::EVENTS, "key", 2));
     assert_eq!(Ticks::outcome(&story.topics)["key"], [1, 2]);
 }
