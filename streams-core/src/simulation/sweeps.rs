@@ -1,4 +1,4 @@
-//! One harm at every moment in turn, from an instance's first call through its plan, restore and commit.
+//! One harm at every moment in turn, from an instance's first call through its plan, restore and two commits.
 //! Chance would seldom find the worst moments.
 
 use std::rc::Rc;
@@ -18,7 +18,8 @@ const SETTINGS: [(&str, &str); 3] =
 fn at_every_moment(harm: fn(&Rc<Instance>) -> BrokerResult<()>, sequel: fn(&mut Story<Bank>, &Instance)) {
     for moments_before in 0.. {
         let mut story = Story::<Bank>::new(1);
-        let victim = story.start(&Machine::new("victim"), &SETTINGS);
+        // With so little memory, each commit makes a checkpoint.
+        let victim = story.start(&Machine { memory: 200, ..Machine::new("victim") }, &SETTINGS);
         let (struck, topics) = (victim.clone(), story.topics.clone());
         let spring = Box::new(move || {
             pay_everybody(&topics);
@@ -26,8 +27,10 @@ fn at_every_moment(harm: fn(&Rc<Instance>) -> BrokerResult<()>, sequel: fn(&mut 
         });
         victim.trap.replace(Some(Trap { moments_before, spring }));
         let is_struck = || victim.trap.borrow().is_none();
-        story.send_payments();
-        story.world.run_until("the harm or the commit", || is_struck() || story.topics.are_consumed());
+        for _ in 0..2 {
+            story.send_payments();
+            story.world.run_until("the harm or the commit", || is_struck() || story.topics.are_consumed());
+        }
         if victim.trap.take().is_some() {
             return assert!(moments_before > 30, "only {moments_before} moments were tried");
         }

@@ -33,7 +33,9 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn new(client: Box<dyn Write>, line: Line) -> Self {
-        Self { producer: Ok(Producer { client, queue: Vec::new() }), line, lingers: World::current().rng().bool() }
+        let world = World::current();
+        let lingers = world.hazard.get() == 0.0 || world.rng().bool();
+        Self { producer: Ok(Producer { client, queue: Vec::new() }), line, lingers }
     }
 
     fn producer(&mut self) -> BrokerResult<&mut Producer> {
