@@ -192,7 +192,9 @@ impl Scenario {
 
     /// Follows a topic that exists.
     pub fn reader(&self, name: &str) -> Reader {
-        Reader::new(client_config(&self.bootstrap), self.topic(name), self.partitions(name))
+        // Of several brokers, one may not have heard of a new topic yet.
+        let partitions = wait_for("the topic", || Some(self.partitions(name)).filter(|&count| count > 0));
+        Reader::new(client_config(&self.bootstrap), self.topic(name), partitions)
     }
 
     /// The sum of the application's committed offsets in a topic.

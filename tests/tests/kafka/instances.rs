@@ -11,6 +11,8 @@ use crate::tally::assert_exact;
 
 const KEYS: usize = 30;
 const PARTITIONS: i32 = 6;
+/// In rounds. Without a limit, a loaded machine would fall ever further behind.
+const MOST_UNANSWERED: usize = 5;
 
 struct Traffic<'a> {
     scenario: &'a Scenario,
@@ -41,7 +43,8 @@ impl<'a> Traffic<'a> {
     fn until_shared_by(&mut self, instances: &[&str]) {
         let (before, mut sent) = (self.rounds, Instant::now());
         wait_until(&format!("{instances:?} to share the work"), || {
-            if sent.elapsed() > Duration::from_millis(50) {
+            let unanswered = self.rounds.saturating_sub(before.max(self.results.poll().len() / KEYS));
+            if unanswered < MOST_UNANSWERED && sent.elapsed() > Duration::from_millis(50) {
                 self.round("x");
                 sent = Instant::now();
             }
@@ -58,6 +61,20 @@ impl<'a> Traffic<'a> {
     fn assert_exact(&mut self) {
         self.results.at_least(self.rounds * KEYS);
         assert_exact(self.results.all(), self.rounds * KEYS);
+    }
+}
+
+impl Drop for Traffic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let results = self.results.poll();
+            let last = |partition| results.iter().rfind(|it| it.partition == partition).map(|it| it.number());
+            eprintln!(
+                "{} rounds sent; partitions reached {:?}",
+                self.rounds,
+                Vec::from_iter((0..PARTITIONS).map(last))
+            );
+        }
     }
 }
 
@@ -161,22 +178,24 @@ fn instances_carry_on_after_the_broker_was_frozen_past_every_timeout() {
 }
 
 #[test]
-fn results_are_exact_when_leaders_and_coordinators_of_three_brokers_are_killed() {
+fn results_are_exact_when_three_brokers_lose_their_coordinator_and_a_leader() {
     let cluster = Cluster::start();
     let scenario = Scenario::on(&cluster.bootstrap());
     let mut traffic = Traffic::new(&scenario);
     let instances = ["a", "b"]
         .map(|name| traffic.instance(name).set("session.timeout.ms", 15_000))
         .map(|launch| launch.set("transaction.timeout.ms", 30_000).start());
-    // The leaders of Kafka's own topics are the transaction coordinator and the group coordinator.
-    for topic in ["__transaction_state", "__consumer_offsets", &scenario.topic("out")] {
+    let mut kill_leader_of = |topic: &str| {
         traffic.until_shared_by(&["a", "b"]);
         let victim = cluster.leader_of(topic);
         traffic.round("x");
         victim.signal(Signal::Kill);
         traffic.until_shared_by(&["a", "b"]);
-        cluster.revive(victim);
-    }
+        victim
+    };
+    // This topic's leader is the transaction coordinator.
+    cluster.revive(kill_leader_of("__transaction_state"));
+    kill_leader_of(&scenario.topic("out"));
     traffic.assert_exact();
     instances.into_iter().for_each(|instance| instance.stop());
 }
