@@ -4,8 +4,8 @@
 
 mod broker;
 mod browser;
-mod http;
 mod cluster;
+mod http;
 mod process;
 mod reader;
 mod scenario;
@@ -15,9 +15,9 @@ use std::time::{Duration, Instant};
 
 pub use crate::broker::{PrivateBroker, kafka_script};
 pub use crate::browser::Browser;
+pub use crate::cluster::Cluster;
 pub use crate::http::Http;
 pub use crate::process::{Launch, Process, Signal, succeed};
-pub use crate::cluster::Cluster;
 pub use crate::reader::{Reader, Received};
 pub use crate::scenario::{OpenTransaction, Scenario, Sent};
 pub use crate::token::unsigned_token;

@@ -32,7 +32,7 @@ fn prepare<S: Scenario>(seed: u64) -> (Rc<World>, Rc<Topics<S>>, Vec<Line>) {
 pub(super) fn calm_run<S: Scenario>(seed: u64) -> S::Outcome {
     let (world, topics, lines) = prepare::<S>(seed);
     lines.iter().for_each(|line| topics.write(line));
-    world.start(&Machine::new("calm"), build::<S>(Config::default().set("num.stream.threads", 1)));
+    world.start(&Machine::new("calm"), build::<S>(S::settings().set("num.stream.threads", 1)));
     finish(&world, &topics)
 }
 
@@ -102,7 +102,7 @@ struct Fleet {
 
 impl Fleet {
     fn new<S: Scenario>(rng: &mut Rng) -> Self {
-        let config = Config::default()
+        let config = S::settings()
             .set("session.timeout.ms", rng.u32(1000..3000))
             .set("heartbeat.interval.ms", 500)
             .set("max.poll.interval.ms", 5000)

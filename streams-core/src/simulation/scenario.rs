@@ -38,6 +38,11 @@ pub(super) trait Scenario: Topology {
     /// It may also assert what must hold in any run.
     fn outcome(topics: &Topics<Self>) -> Self::Outcome;
 
+    /// The settings of every process, in the run without faults too.
+    fn settings() -> Config {
+        Config::default()
+    }
+
     /// Adds settings for one process. In a faulty run, each draws its own.
     fn configure(config: Config, _rng: &mut Rng) -> Config {
         config
@@ -98,7 +103,7 @@ impl<A: Scenario> Topics<A> {
     where
         A: Scenario,
     {
-        let blueprint = build::<A>(A::configure(Config::default(), &mut Rng::with_seed(0)));
+        let blueprint = build::<A>(A::settings());
         let declared = blueprint.shape.topics.iter().filter(|topic| topic.role != TopicRole::Repartition);
         for topic in declared {
             let is_wider = A::WIDER.iter().any(|&field| topic.role == TopicRole::Input { field });

@@ -3,9 +3,9 @@
 mod bad_input;
 mod commands;
 mod delivery;
+mod instances;
 mod joins;
 mod operations;
-mod instances;
 mod pr_ratio;
 mod queries;
 mod records;

@@ -40,8 +40,8 @@ impl Scenario for StrictBank {
         [topics.by_key(Self::BALANCES), topics.dead_letters(Self::AMOUNTS)]
     }
 
-    fn configure(config: Config, _: &mut Rng) -> Config {
-        config.set("errors.dead.letter.queue.topic.name", "dead")
+    fn settings() -> Config {
+        Config::default().set("errors.dead.letter.queue.topic.name", "dead")
     }
 }
 
