@@ -24,6 +24,8 @@ use crate::time::{Timestamp, millis, secs};
 const MARKER_PATIENCE: Duration = millis(50);
 /// A new partition has no leader for a moment.
 const LEADER_PATIENCE: Duration = secs(1);
+/// The broker's answer for a time that is later than every record.
+const NO_SUCH_RECORD: i64 = -1;
 
 pub(super) fn edges(client: &Arc<Client>, partitions: &[Partition], edge: Edge) -> BrokerResult<Vec<i64>> {
     let (spec, isolation) = match edge {
@@ -31,7 +33,11 @@ pub(super) fn edges(client: &Arc<Client>, partitions: &[Partition], edge: Edge) 
         Edge::Stable => (Spec::RD_KAFKA_OFFSET_SPEC_LATEST, Isolation::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED),
         Edge::End => (Spec::RD_KAFKA_OFFSET_SPEC_LATEST, Isolation::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
     };
-    find(client, partitions, spec as i64, isolation)
+    let found = find(client, partitions, spec as i64, isolation)?;
+    match found.iter().position(|&offset| offset < 0) {
+        Some(index) => Err(BrokerError::Unavailable(format!("the leader of {} gave no offset", partitions[index]))),
+        None => Ok(found),
+    }
 }
 
 pub(super) fn at_time(
@@ -65,7 +71,9 @@ fn list_offsets(client: &Arc<Client>, list: &TopicPartitionList, isolation: Isol
         c::rd_kafka_ListOffsets(request.client, list.ptr(), request.options.get(), request.answers.get());
         let answer = request.answer()?;
         let infos = array(|len| c::rd_kafka_ListOffsets_result_infos(answer.get(), len));
-        Ok(infos.iter().map(|&info| read_element(c::rd_kafka_ListOffsetsResultInfo_topic_partition(info))).collect())
+        let answers = infos.iter().map(|&info| read_element(c::rd_kafka_ListOffsetsResultInfo_topic_partition(info)));
+        // When one leader does not answer, the client reports no error, and leaves its partitions' offsets unset.
+        Ok(answers.filter(|(_, answer)| !answer.as_ref().is_ok_and(|found| found.offset < NO_SUCH_RECORD)).collect())
     }
 }
 

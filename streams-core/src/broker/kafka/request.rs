@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rdkafka::bindings as c;
+use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::client::{Client, Event, Queue};
 use super::errors::Failure;
@@ -27,6 +28,7 @@ pub(super) struct Request {
     pub client: *mut c::rd_kafka_t,
     pub options: Owned<c::rd_kafka_AdminOptions_t>,
     pub answers: Queue,
+    owner: Arc<Client>,
 }
 
 impl Request {
@@ -38,7 +40,7 @@ impl Request {
             c::rd_kafka_AdminOptions_set_request_timeout(options, timeout, TextBuffer::new().get(), TextBuffer::LEN);
             Owned::new(options, c::rd_kafka_AdminOptions_destroy)
         };
-        Self { client: client.get(), options, answers: Queue::new(client) }
+        Self { client: client.get(), options, answers: Queue::new(client), owner: client.clone() }
     }
 
     /// # Safety
@@ -51,7 +53,12 @@ impl Request {
     /// Waits for the answer, which may still hold an error for each thing asked.
     pub fn answer(&self) -> Result<Event<'_>, Failure> {
         let event = self.answers.poll(REQUEST_TIMEOUT + secs(1)).ok_or_else(Failure::timed_out)?;
-        event.check().map(|()| event)
+        let checked = event.check();
+        if checked.as_ref().is_err_and(|failure| failure.code == Code::OperationTimedOut) {
+            // The client goes on waiting for a controller that has died, until some metadata names another.
+            self.owner.reach_cluster(secs(1)).ok();
+        }
+        checked.map(|()| event)
     }
 }
 
