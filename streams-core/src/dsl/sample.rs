@@ -74,8 +74,7 @@ impl<V> Sample<V> {
         if self.values.len() < size {
             return self.values.push(value);
         }
-        let scrambled = fastrand::Rng::with_seed(seed).u64(..);
-        let slot = fastrand::Rng::with_seed(scrambled ^ self.count).u64(..self.count);
+        let slot = murmur2::murmur64a(&self.count.to_be_bytes(), seed) % self.count;
         if let Some(kept) = usize::try_from(slot).ok().and_then(|slot| self.values.get_mut(slot)) {
             *kept = value;
         }

@@ -144,7 +144,8 @@ impl<A: Scenario> Topics<A> {
             let edge = |edge| self.admin().offsets(&partitions, edge);
             let is_read = |(partition, committed): (_, Option<Committed>)| {
                 let mut is_read = true;
-                self.read(partition, committed.map_or(0, |it| it.offset), |_| is_read = false);
+                let first = self.admin().offsets(std::slice::from_ref(partition), Edge::Start).unwrap()[0];
+                self.read(partition, committed.map_or(0, |it| it.offset).max(first), |_| is_read = false);
                 is_read
             };
             !partitions.is_empty()

@@ -7,7 +7,7 @@ use super::{Fault, Services};
 use crate::broker::{Committed, Edge};
 use crate::cluster::Layout;
 use crate::component::Scope;
-use crate::config::OffsetReset;
+use crate::config::{Guarantee, OffsetReset};
 use crate::error::{Error, Result};
 use crate::record::{Partition, TaskId};
 use crate::time::Timestamp;
@@ -65,6 +65,11 @@ impl Claim {
                 self.confirm(services)?;
             }
             let internal = blueprint.shape.is_repartition(&partition.topic);
+            // Without transactions a delayed commit can take an offset back, below what has been done and purged.
+            if internal && blueprint.settings.guarantee == Guarantee::AtLeastOnce && committed < Some(first) {
+                starts.push(Start { offset: first, chosen: committed.is_some() });
+                continue;
+            }
             let policy = if internal { OffsetReset::Unset } else { blueprint.settings.offset_reset };
             let gap = committed.map(|offset| {
                 format!("{partition} holds offsets {first} to {end}, but processing had reached {offset}")
