@@ -129,7 +129,12 @@ fn text<A: Display + 'static>(results: Stream<Windowed<String>, A>) -> Results {
 
 /// Here a record moves the watermark even if a filter drops it.
 fn without_nulls(random: &mut Rng, topics: &[Topic]) -> History {
-    history::random(random, topics).into_iter().filter(|(_, message)| message.value.is_some()).collect()
+    let mut history = history::random(random, topics);
+    history.retain(|(_, message)| message.value.is_some());
+    // The two close some windows a few milliseconds apart, which must not decide what the history's end leaves open.
+    let last = history[history.len() - 1].1.clone();
+    history.push((topics[0], Message { timestamp: last.timestamp + 1000, ..last }));
+    history
 }
 
 /// With enough keys that some records find no partner.

@@ -13,7 +13,7 @@ class Timed extends Values {
     static final SessionWindows SESSIONS = SessionWindows.ofInactivityGapAndGrace(ofMillis(20), ofMillis(80));
 
     static KGroupedStream<String, String> groups(StreamsBuilder builder) {
-        return present(builder, "A").groupBy((key, value) -> group(value));
+        return present(builder, "A").groupBy((key, value) -> group(value), Grouped.with(Serdes.String(), Serdes.String()));
     }
 
     static KTable<Windowed<String>, Long> sum(TimeWindowedKStream<String, String> windows) {
@@ -33,7 +33,7 @@ class Timed extends Values {
     }
 
     static KStream<?, ?> tumblingOnClose(StreamsBuilder builder) {
-        return onClose(groups(builder).windowedBy(TUMBLING).reduce((all, value) -> all + " " + value));
+        return onClose(groups(builder).windowedBy(TUMBLING).reduce((all, value) -> all + " " + value, Materialized.with(Serdes.String(), Serdes.String())));
     }
 
     static KStream<?, ?> hoppingWithLateRecords(StreamsBuilder builder) {
@@ -54,7 +54,7 @@ class Timed extends Values {
     }
 
     static KStream<?, ?> slidingOnClose(StreamsBuilder builder) {
-        return onClose(groups(builder).windowedBy(SLIDING).reduce((all, value) -> all + " " + value));
+        return onClose(groups(builder).windowedBy(SLIDING).reduce((all, value) -> all + " " + value, Materialized.with(Serdes.String(), Serdes.String())));
     }
 
     static KStream<?, ?> custom(StreamsBuilder builder) {
@@ -76,7 +76,8 @@ class Timed extends Values {
 
     static KStream<?, ?> sessionsOnClose(StreamsBuilder builder) {
         return onClose(groups(builder).windowedBy(SESSIONS)
-            .aggregate(() -> "", (key, value, all) -> all + value, (key, earlier, later) -> earlier + later));
+            .aggregate(() -> "", (key, value, all) -> all + value, (key, earlier, later) -> earlier + later,
+                Materialized.with(Serdes.String(), Serdes.String())));
     }
 
     static KStream<?, ?> cogroup(StreamsBuilder builder) {
