@@ -4,11 +4,12 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::bindings as c;
+use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::errors::Failure;
 use super::native::{Owned, TextBuffer, c_millis, text};
@@ -19,11 +20,14 @@ use crate::time::secs;
 
 /// How long closing a client may hold up its caller.
 pub(super) const CLOSE_TIMEOUT: Duration = secs(2);
+const CONTACT_CHECK: Duration = secs(5);
 
 pub(super) struct Client {
     handle: NonNull<c::rd_kafka_t>,
     /// The C client points to it.
     bearer: Option<Box<Bearer>>,
+    bootstrap_servers: CString,
+    checked: Mutex<Instant>,
 }
 
 // SAFETY: librdkafka's clients are thread-safe.
@@ -43,6 +47,7 @@ impl Client {
         security::check_files(properties)?;
         let bearer = Bearer::of(properties)?.map(Box::new);
         let applies = |name: &str| bearer.is_none() || !name.contains("sasl.oauthbearer.");
+        let bootstrap_servers = super::native::c_string(properties.get("bootstrap.servers").unwrap_or_default())?;
         let mut error = TextBuffer::new();
         // SAFETY: each call copies its strings, and a client that is made takes over the configuration.
         unsafe {
@@ -63,7 +68,7 @@ impl Client {
             let client = c::rd_kafka_new(kind, conf.get(), error.get(), TextBuffer::LEN);
             let handle = NonNull::new(client).ok_or_else(|| refusal(&error.text()))?;
             conf.release();
-            let client = Self { handle, bearer };
+            let client = Self { handle, bearer, bootstrap_servers, checked: Mutex::new(Instant::now()) };
             if client.bearer.is_some() {
                 let enabled = Failure::check_owned(c::rd_kafka_sasl_background_callbacks_enable(client.get()));
                 enabled.map_err(|failure| refusal(&failure.text))?;
@@ -85,6 +90,12 @@ impl Client {
         Failure::check(code, || error.text())
     }
 
+    /// Whether it is time for [`Topic::keep_in_contact`](super::topics::Topic::keep_in_contact) to ask again.
+    pub fn is_check_due(&self) -> bool {
+        let checked = self.checked.try_lock().ok().filter(|at| at.elapsed() >= CONTACT_CHECK);
+        checked.map(|mut at| *at = Instant::now()).is_some()
+    }
+
     /// Waits for a connection to some broker.
     pub fn reach_cluster(&self, timeout: Duration) -> Result<(), Failure> {
         self.metadata(ptr::null_mut(), timeout).map(drop)
@@ -102,7 +113,14 @@ impl Client {
         let mut metadata = ptr::null();
         // SAFETY: on success, the answer is ours to free.
         unsafe {
-            Failure::check_code(c::rd_kafka_metadata(self.get(), 0, topic, &raw mut metadata, c_millis(timeout)))?;
+            let asked =
+                Failure::check_code(c::rd_kafka_metadata(self.get(), 0, topic, &raw mut metadata, c_millis(timeout)));
+            if asked.as_ref().is_err_and(|failure| failure.code == Code::BrokerTransportFailure) {
+                // A broker that wakes from a stall can answer that the cluster has no brokers. The client then
+                // forgets them all, those for bootstrapping too, and would have nobody left to ask.
+                c::rd_kafka_brokers_add(self.get(), self.bootstrap_servers.as_ptr());
+            }
+            asked?;
             Ok(Owned::new(metadata.cast_mut(), destroy))
         }
     }

@@ -60,8 +60,11 @@ impl PartitionFeed {
         }
         match self.cursor.refill() {
             Refill::Nothing => {
-                if self.lane == Lane::Quick && self.is_drained() && self.lanes.now.get() - self.last_news >= QUIET {
-                    self.move_to(Lane::Slow)?;
+                if self.lanes.now.get() - self.last_news >= QUIET {
+                    self.cursor.topic.keep_in_contact();
+                    if self.is_drained() {
+                        self.move_to(Lane::Slow)?;
+                    }
                 }
                 return Ok(false);
             }

@@ -17,7 +17,7 @@ use super::errors::Failure;
 use super::native::{Owned, array, c_string, text};
 use super::properties::Properties;
 use super::request::{REQUEST_TIMEOUT, Request};
-use super::topics::{partition_list, read_list};
+use super::topics::{Topic, partition_list, read_list};
 use crate::broker::{BrokerError, BrokerResult, Group, GroupEvent, Membership};
 use crate::config::Settings;
 use crate::record::Partition;
@@ -29,6 +29,8 @@ pub(super) struct Member {
     events: Queue,
     client: Arc<Client>,
     group_id: CString,
+    /// One of the subscribed topics.
+    topic: Option<Topic>,
     /// Whether the client awaits [`Group::release`].
     revoking: bool,
     leave: bool,
@@ -43,7 +45,14 @@ impl Member {
             Queue::adopt(&client, c::rd_kafka_queue_get_consumer(client.get())).waking(waker)
         };
         *slot.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&client);
-        Ok(Self { events, client, group_id: c_string(&settings.application_id)?, revoking: false, leave: false })
+        Ok(Self {
+            events,
+            client,
+            group_id: c_string(&settings.application_id)?,
+            topic: None,
+            revoking: false,
+            leave: false,
+        })
     }
 
     /// `None` answers a revocation, and an empty list an assignment.
@@ -88,6 +97,7 @@ impl Member {
 
 impl Group for Member {
     fn subscribe(&mut self, topics: &[&str]) -> BrokerResult<()> {
+        self.topic = topics.first().map(|name| Topic::new(&self.client, name)).transpose()?;
         let mut topics: Vec<_> = topics.iter().map(|&topic| Partition::new(topic, -1)).collect();
         topics.sort();
         topics.dedup();
@@ -102,6 +112,7 @@ impl Group for Member {
     }
 
     fn poll(&mut self) -> BrokerResult<Option<GroupEvent>> {
+        self.topic.iter().for_each(Topic::keep_in_contact);
         let event = self.events.drain().find_map(|event| self.translate(&event).transpose()).transpose()?;
         self.revoking |= matches!(event, Some(GroupEvent::Revoked { .. }));
         Ok(event)

@@ -58,6 +58,13 @@ impl Topic {
         }
     }
 
+    /// Lets a client that only listens notice that it has no broker left. Call it often: it never waits.
+    pub fn keep_in_contact(&self) {
+        if self.client.is_check_due() {
+            self.client.metadata(self.get(), std::time::Duration::ZERO).ok();
+        }
+    }
+
     fn partitions(&self) -> Result<i32, Failure> {
         let metadata = self.client.metadata(self.get(), REQUEST_TIMEOUT)?;
         // SAFETY: the answer is valid, and its topics are an array of that length.
