@@ -7,6 +7,7 @@ mod input;
 mod input_time;
 mod join;
 mod materialized;
+mod null_key;
 mod placement;
 mod repartition;
 mod sample;

@@ -62,8 +62,10 @@ struct Buffer<K, V> {
 
 impl<K: Key, V: Data> Buffer<K, V> {
     fn hold(&mut self, Record { key, value, timestamp, headers }: Record<K, V>) -> Result<()> {
+        let is_on_time = timestamp > self.watermark.get();
         let is_new = self.held.modify(&key, Headers::default(), |row| {
-            row.timestamp = timestamp;
+            // The watermark is held back only to the first record's time, so an earlier date would be late.
+            row.timestamp = if is_on_time && row.value.is_some() { row.timestamp.max(timestamp) } else { timestamp };
             row.value.replace((value, headers)).is_none()
         })?;
         if is_new {

@@ -43,13 +43,16 @@ impl Worker {
             return Ok(Wake::Never);
         }
         let pace = self.run_slice(now)?;
+        // A write that has waited out an outage must fail before that wait counts as the transaction's age.
+        self.clients.transaction()?.poll()?;
         let mut wake = match pace {
             Pace::Busy => Wake::Now,
             Pace::Blocked => Wake::At(now.uptime + BLOCKED_RETRY),
             Pace::Dry | Pace::Starved => Wake::Never,
         };
         if pace != Pace::Busy {
-            wake = self.tasks.values().map(|task| task.next_alarm(now)).fold(wake, Wake::min);
+            let running = self.tasks.iter().filter(|(id, _)| self.takeover.is_claimed(**id));
+            wake = running.map(|(_, task)| task.next_alarm(now)).fold(wake, Wake::min);
         }
         for task in self.tasks.values_mut().filter(|task| !task.is_touched()) {
             wake = wake.min(task.maintain(now)?);

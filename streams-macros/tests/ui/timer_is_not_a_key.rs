@@ -1,6 +1,8 @@
 use streams_core::prelude::*;
 
-struct Reminder(f64);
+#[message(json)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Reminder(i64);
 
 #[processor(input = (String, i64), output = (String, i64), timer = Reminder)]
 struct Remind;

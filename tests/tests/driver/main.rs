@@ -5,6 +5,7 @@ mod dead_letters;
 mod fields;
 mod joins;
 mod macros;
+mod placement;
 mod queries;
 mod stateless;
 mod sweeps;

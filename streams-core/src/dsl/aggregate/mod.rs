@@ -7,12 +7,11 @@ mod fold;
 use std::ops::AddAssign;
 use std::sync::Arc;
 
-use serde::de::value::{Error as ValueError, UnitDeserializer};
-
 pub use self::cogroup::Either;
 use self::combine::Pooling;
 pub(crate) use self::fold::{Fold, adding, merging, reducing, starting_with};
 use super::materialized::StoreChoice;
+use super::null_key::null_key;
 use super::{Materialized, Placement, Stream, Table};
 use crate::codec::{Data, Key};
 use crate::topology::Shared;
@@ -35,8 +34,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     {
         let every_update = self.graph.edit().settings.every_update;
         // Producers spread null keys over all partitions, and each would have its own result for `None`.
-        let can_be_null = K::deserialize(UnitDeserializer::<ValueError>::new()).is_ok();
-        let is_spread = can_be_null && self.placement != Placement::Repartitioned;
+        let is_spread = null_key::<K>().is_some() && self.placement != Placement::Repartitioned;
         Grouped { stream: if is_spread { self.rekeyed() } else { self }, every_update }
     }
 
@@ -124,6 +122,8 @@ impl<K: Key, V: 'static> Grouped<K, V> {
         if stream.placement.is_by_key() {
             return stream.fold_into(store, every_update, Arc::new(add));
         }
+        // The repartition after a merge may be bypassed, and each key must then stay in its task.
+        let pooling = if stream.placement == Placement::Scattered { pooling } else { Pooling::Task };
         // The topic holds partial results either way, so `every_update` can change between deployments.
         Grouped { stream: stream.combine_pooled(every_update, Arc::new(add), pooling), every_update }
             .fold(store, combine)

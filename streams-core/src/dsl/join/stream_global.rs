@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Matches;
 use crate::codec::{Data, Key};
+use crate::dsl::null_key::is_none_test;
 use crate::dsl::table::Snapshot;
 use crate::dsl::{GlobalTable, Stream};
 use crate::record::Record;
@@ -55,9 +56,13 @@ impl<K: 'static, V: 'static> Stream<K, V> {
             let (rows, matches) = (task.drive(node, Snapshot::<G, T>::open(task, topic)), Matches::open(task, field));
             task.let_watermark_through(node);
             let (mut next, functions, scope) = (outlet.build(task)?, functions.clone(), task.scope.clone());
+            let is_none = is_none_test::<G>();
             Ok(edge(move |Record { key, value, timestamp, headers }, out| {
                 let ((choose, join), mut rows) = (&*functions, rows.borrow_mut());
-                let row = choose(&key, &value).into().and_then(|chosen| rows.get(&chosen, scope.now(Clock::Wall)));
+                let chosen: Option<G> = choose(&key, &value).into();
+                let row = chosen
+                    .filter(|chosen| !is_none(chosen))
+                    .and_then(|chosen| rows.get(&chosen, scope.now(Clock::Wall)));
                 matches.count(row.is_some());
                 join(value, row).map_or(Ok(()), |value| next.push(Record { key, value, timestamp, headers }, out))
             }))

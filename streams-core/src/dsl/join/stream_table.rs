@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Matches;
 use crate::codec::{Data, Key};
+use crate::dsl::null_key::is_none_test;
 use crate::dsl::placement::Rule;
 use crate::dsl::{Stream, Table};
 use crate::record::Record;
@@ -67,9 +68,11 @@ impl<K: Key, V: Data> Stream<K, V> {
         stream.outlet.attach(move |task| {
             let (rows, matches) = ((viewer.open)(task)?, Matches::open(task, &name));
             let (mut next, join) = (outlet.build(task)?, join.clone());
+            let is_none = is_none_test::<K>();
             Ok(edge(move |Record { key, value, timestamp, headers }, out| {
                 let (mut value, mut result) = (Some(value), None);
                 rows.read(&key, timestamp, &mut |row| {
+                    let row = row.filter(|_| !is_none(&key));
                     matches.count(row.is_some());
                     result = value.take().and_then(|value| join(value, row));
                 })?;

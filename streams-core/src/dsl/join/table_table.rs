@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::Matches;
 use crate::codec::{Data, Key};
+use crate::dsl::null_key::is_none_test;
 use crate::dsl::{Stream, Table};
 use crate::record::Record;
 use crate::topology::{Edge, Junction, NodeId, Outlet, Shared, StoreHandle, edge};
@@ -86,7 +87,12 @@ impl<K: Key, R: Data> Results<K, R> {
             let next = task.junction(junction, |task| Ok(Rc::new(RefCell::new(self.outlet.build(task)?))))?;
             let matches = Matches::open(task, &self.name);
             let (mut own, other, join) = (task.store(own), task.store(other), join.clone());
+            let is_none = is_none_test::<K>();
             Ok(edge(move |Record { key, value, timestamp, headers }: Record<K, Option<A>>, out| {
+                if is_none(&key) {
+                    matches.count(false);
+                    return Ok(());
+                }
                 let alone_is_news = stands_alone && (value.is_some() || own.contains(&key)?);
                 let change = other.read_stamped(&key, |partner| {
                     if value.is_some() {

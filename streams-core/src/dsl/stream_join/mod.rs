@@ -123,6 +123,7 @@ impl<K: Key, V: Data> Stream<K, V> {
                     lanes: [lane(Side::Left, after), lane(Side::Right, before)],
                     archive: Archive::new(task.store(records), before.saturating_add(after)),
                     grace,
+                    is_none: Box::new(super::null_key::is_none_test::<K>()),
                     join: join.clone(),
                     pairs: Vec::new(),
                     watermark: task.watermark(node, &name),

@@ -31,6 +31,7 @@ pub(super) struct Operator<K, V, W, R, J> {
     pub lanes: [Lane<K>; 2],
     pub archive: Archive<K>,
     pub grace: Duration,
+    pub is_none: Box<dyn Fn(&K) -> bool>,
     pub join: Arc<J>,
     /// The results of the record in hand, each with its partner's time.
     pub pairs: Vec<(Timestamp, R)>,
@@ -59,6 +60,11 @@ impl<K: Key, V: Data, W: Data, R, J: Joiner<V, W, R>> Operator<K, V, W, R, J> {
         out: &mut dyn Outbox,
     ) -> Result<()> {
         check_time(timestamp)?;
+        if (self.is_none)(&key) {
+            self.matches.count(false);
+            let alone = join(&self.join, &value, None);
+            return alone.map_or(Ok(()), |value| self.next.push(Record { key, value, timestamp, headers }, out));
+        }
         let other = side.other();
         let earliest = (timestamp - self.lanes[other as usize].reach).max(self.closed_through(other) + millis(1));
         let times = earliest..=timestamp + self.lanes[side as usize].reach;

@@ -52,7 +52,8 @@ pub(super) struct Cache<V> {
     /// The bytes read from disk since the last eviction.
     loaded: usize,
     /// Why the cache can no longer be trusted. Commits fail too, in case user code ignored the first error.
-    failure: Option<String>,
+    /// The flag says that it was an outage.
+    failure: Option<(String, bool)>,
     buffer: Vec<u8>,
 }
 
@@ -372,13 +373,17 @@ impl<V> Cache<V> {
 
     #[inline]
     fn check(&self) -> Result<()> {
-        self.failure.as_deref().map_or(Ok(()), |failure| Err(failure.into()))
+        match &self.failure {
+            None => Ok(()),
+            Some((text, false)) => Err(text.as_str().into()),
+            Some((text, true)) => Err(Error::transient(text.as_str())),
+        }
     }
 
     /// Empties the cache and covers nothing, so that every later call reaches [`Self::check`].
     #[cold]
     fn fail(&mut self, error: Error) -> Error {
-        self.failure = Some(error.to_string());
+        self.failure = Some((error.to_string(), error.is_transient()));
         (self.entries, self.coverage, self.index) = (Entries::new(0), Coverage::nothing(), None);
         error
     }

@@ -57,7 +57,8 @@ fn processes_without_persistent_stores_need_no_folder() -> Result<()> {
 
 #[test]
 fn any_damage_to_any_file_ends_in_a_rebuild() -> Result<()> {
-    let damages: [fn(&Path, Vec<u8>) -> std::io::Result<()>; 4] = [
+    type Damage = fn(&Path, Vec<u8>) -> std::io::Result<()>;
+    let damages: [Damage; 4] = [
         |file, _| fs::remove_file(file),
         |file, _| fs::write(file, ""),
         |file, bytes| fs::write(file, &bytes[..bytes.len() / 2]),

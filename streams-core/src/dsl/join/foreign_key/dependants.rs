@@ -147,6 +147,14 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
             self.hold.iter_mut().for_each(|hold| hold.begin(timestamp));
             let start = Subscription::Start(self.scope.partition);
             self.subscriptions.push(Record::new(foreign_key.clone(), start, timestamp), out)?;
+        } else if self.hold.is_some()
+            && self
+                .partners
+                .read_stamped(foreign_key, |it| matches!(it, Some((Partner::Awaited, since)) if timestamp < since))?
+        {
+            // The watermark has to wait for the earliest of the rows that await this partner.
+            self.replace_partner(foreign_key, Some(Partner::Awaited), timestamp)?;
+            self.hold.iter_mut().for_each(|hold| hold.begin(timestamp));
         }
         Ok(subscribed.flatten())
     }

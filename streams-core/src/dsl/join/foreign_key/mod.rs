@@ -72,6 +72,7 @@ impl<K: Key, V: Data> Table<K, V> {
         let answered = answers.read(&rows.graph);
         let changes = rows.child_with(answered.node, if is_left { "left_join_on" } else { "join_on" });
         let (node, outlet) = (changes.node, changes.outlet.clone());
+        let is_none = crate::dsl::null_key::is_none_test::<F>();
         let plan = changes.declare(name, |declare| {
             declare.graph.node(node).writes.push(subscriptions.topic);
             declare.graph.shape.timing.lookups.insert((answered.node, node));
@@ -83,7 +84,7 @@ impl<K: Key, V: Data> Table<K, V> {
                 unfinished: declare.join_store("unfinished"),
                 subscriptions,
                 is_left,
-                foreign_key: Box::new(foreign_key),
+                foreign_key: Box::new(move |row: &V| foreign_key(row).filter(|key| !is_none(key))),
                 join: Box::new(join),
             })
         });
