@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CString;
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use c::rd_kafka_admin_op_t as Operation;
@@ -24,11 +25,23 @@ use crate::time::{millis, secs};
 const CONNECT_TIMEOUT: Duration = secs(5);
 
 pub(super) struct AdminClient {
+    properties: Properties,
+    link: Mutex<Arc<Link>>,
+    pub group_id: CString,
+}
+
+struct Link {
     errors: Queue,
     /// The answers to `purge`, which nobody waits for.
     purges: Queue,
     client: Arc<Client>,
-    pub group_id: CString,
+}
+
+impl Link {
+    fn open(properties: &Properties) -> BrokerResult<Arc<Self>> {
+        let client = Client::producer(properties)?;
+        Ok(Arc::new(Self { errors: Queue::main(&client), purges: Queue::new(&client), client }))
+    }
 }
 
 impl AdminClient {
@@ -38,9 +51,8 @@ impl AdminClient {
         if !properties.uses_sasl() && properties.get("sasl.password").is_some() {
             tracing::warn!("the password is not used, since `security.protocol` is not `SASL_SSL` or `SASL_PLAINTEXT`");
         }
-        let client = Client::producer(&properties)?;
-        let (errors, purges) = (Queue::main(&client), Queue::new(&client));
-        let admin = Self { errors, purges, client, group_id: c_string(&settings.application_id)? };
+        let link = Mutex::new(Link::open(&properties)?);
+        let admin = Self { properties, link, group_id: c_string(&settings.application_id)? };
         let asked = settings.clients.admin.get("socket.connection.setup.timeout.ms").and_then(|ms| ms.parse().ok());
         admin.await_connection(&settings.bootstrap_servers, asked.map_or(CONNECT_TIMEOUT, millis))?;
         Ok(admin)
@@ -48,10 +60,10 @@ impl AdminClient {
 
     fn await_connection(&self, servers: &str, timeout: Duration) -> BrokerResult<()> {
         let started = Instant::now();
-        let mut cause = Failure::timed_out();
+        let (link, mut cause) = (self.link()?, Failure::timed_out());
         // The waits double, so that a refusal is seen soon and a slow answer is still heard.
-        while self.client.reach_cluster(started.elapsed().clamp(millis(250), secs(2))).is_err() {
-            for event in self.errors.drain() {
+        while link.client.reach_cluster(started.elapsed().clamp(millis(250), secs(2))).is_err() {
+            for event in link.errors.drain() {
                 event.check_lasting(&format!("log in to Kafka at `{servers}`"))?;
                 cause = event.check().err().filter(|failure| failure.code != Code::AllBrokersDown).unwrap_or(cause);
             }
@@ -67,9 +79,20 @@ impl AdminClient {
     }
 
     /// The client, once the errors that it has met in the background have been served.
-    pub fn client(&self) -> BrokerResult<&Arc<Client>> {
-        self.errors.drain().try_for_each(|event| event.check_lasting("connect to Kafka"))?;
-        Ok(&self.client)
+    pub fn client(&self) -> BrokerResult<Arc<Client>> {
+        let link = self.link()?;
+        link.errors.drain().try_for_each(|event| event.check_lasting("connect to Kafka"))?;
+        Ok(link.client.clone())
+    }
+
+    /// After an outage a client can wait for ever for a controller or a coordinator that it remembers, so one that
+    /// has stalled is replaced.
+    fn link(&self) -> BrokerResult<Arc<Link>> {
+        let mut link = self.link.lock().unwrap_or_else(PoisonError::into_inner);
+        if link.client.stalled.load(Ordering::Relaxed) {
+            *link = Link::open(&self.properties)?;
+        }
+        Ok(link.clone())
     }
 
     /// Brokers learn of a topic shortly after the controller has confirmed it.
@@ -91,7 +114,7 @@ impl Admin for AdminClient {
         }
         let names = distinct_names(topics)?;
         let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-        let request = Request::new(self.client()?, Operation::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS);
+        let request = Request::new(&self.client()?, Operation::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS);
         let mut found = BTreeMap::new();
         // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
         unsafe {
@@ -115,7 +138,7 @@ impl Admin for AdminClient {
         if topics.is_empty() {
             return Ok(Vec::new());
         }
-        let request = Request::new(self.client()?, Operation::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS);
+        let request = Request::new(&self.client()?, Operation::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS);
         let mut found = BTreeMap::new();
         // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
         unsafe {
@@ -157,7 +180,7 @@ impl Admin for AdminClient {
             return Ok(());
         }
         let asked = distinct.values().map(|topic| new_topic(topic)).collect::<BrokerResult<Vec<_>>>()?;
-        let request = Request::new(self.client()?, Operation::RD_KAFKA_ADMIN_OP_CREATETOPICS);
+        let request = Request::new(&self.client()?, Operation::RD_KAFKA_ADMIN_OP_CREATETOPICS);
         // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
         unsafe {
             request.send(c::rd_kafka_CreateTopics, &asked);
@@ -169,15 +192,15 @@ impl Admin for AdminClient {
     }
 
     fn offsets(&self, partitions: &[Partition], edge: Edge) -> BrokerResult<Vec<i64>> {
-        offsets::edges(self.client()?, partitions, edge)
+        offsets::edges(&self.client()?, partitions, edge)
     }
 
     fn committed(&self, partitions: &[Partition]) -> BrokerResult<Vec<Option<Committed>>> {
-        offsets::committed(self.client()?, &self.group_id, partitions)
+        offsets::committed(&self.client()?, &self.group_id, partitions)
     }
 
     fn purge(&self, below: &[(Partition, i64)]) {
-        offsets::purge(&self.client, &self.purges, below);
+        self.link().iter().for_each(|link| offsets::purge(&link.client, &link.purges, below));
     }
 }
 

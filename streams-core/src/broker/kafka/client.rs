@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, mpsc};
 use std::task::Waker;
 use std::time::{Duration, Instant};
@@ -28,6 +29,8 @@ pub(super) struct Client {
     bearer: Option<Box<Bearer>>,
     bootstrap_servers: CString,
     checked: Mutex<Instant>,
+    /// Whether an admin request has gone unanswered.
+    pub stalled: AtomicBool,
 }
 
 // SAFETY: librdkafka's clients are thread-safe.
@@ -68,7 +71,8 @@ impl Client {
             let client = c::rd_kafka_new(kind, conf.get(), error.get(), TextBuffer::LEN);
             let handle = NonNull::new(client).ok_or_else(|| refusal(&error.text()))?;
             conf.release();
-            let client = Self { handle, bearer, bootstrap_servers, checked: Mutex::new(Instant::now()) };
+            let client =
+                Self { handle, bearer, bootstrap_servers, checked: Mutex::new(Instant::now()), stalled: false.into() };
             if client.bearer.is_some() {
                 let enabled = Failure::check_owned(c::rd_kafka_sasl_background_callbacks_enable(client.get()));
                 enabled.map_err(|failure| refusal(&failure.text))?;

@@ -1,6 +1,6 @@
 //! Membership of the application's group. The client is always assigned nothing, so it never fetches.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::ptr;
 use std::sync::{Arc, PoisonError};
 use std::task::Waker;
@@ -11,15 +11,15 @@ use rdkafka::TopicPartitionList;
 use rdkafka::bindings as c;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use super::GroupClient;
+use super::admin::AdminClient;
 use super::client::{CLOSE_TIMEOUT, Client, Event, Queue};
 use super::errors::Failure;
 use super::native::{Owned, array, c_string, text};
 use super::properties::Properties;
 use super::request::{REQUEST_TIMEOUT, Request};
 use super::topics::{Topic, partition_list, read_list};
+use super::{GroupClient, Kafka};
 use crate::broker::{BrokerError, BrokerResult, Group, GroupEvent, Membership};
-use crate::config::Settings;
 use crate::record::Partition;
 use crate::time::millis;
 
@@ -28,7 +28,7 @@ type NativeMetadata = Owned<c::rd_kafka_consumer_group_metadata_t>;
 pub(super) struct Member {
     events: Queue,
     client: Arc<Client>,
-    group_id: CString,
+    admin: Arc<AdminClient>,
     /// One of the subscribed topics.
     topic: Option<Topic>,
     /// Whether the client awaits [`Group::release`].
@@ -37,22 +37,15 @@ pub(super) struct Member {
 }
 
 impl Member {
-    pub fn new(settings: &Settings, instance_id: Option<&str>, waker: Waker, slot: &GroupClient) -> BrokerResult<Self> {
-        let client = Client::consumer(&Properties::member(settings, instance_id))?;
+    pub fn new(instance_id: Option<&str>, waker: Waker, kafka: &Kafka) -> BrokerResult<Self> {
+        let client = Client::consumer(&Properties::member(&kafka.settings, instance_id))?;
         // SAFETY: the client has a group, so it has this queue, and the handle is new.
         let events = unsafe {
             c::rd_kafka_poll_set_consumer(client.get());
             Queue::adopt(&client, c::rd_kafka_queue_get_consumer(client.get())).waking(waker)
         };
-        *slot.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&client);
-        Ok(Self {
-            events,
-            client,
-            group_id: c_string(&settings.application_id)?,
-            topic: None,
-            revoking: false,
-            leave: false,
-        })
+        *kafka.group.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&client);
+        Ok(Self { events, client, admin: kafka.admin.clone(), topic: None, revoking: false, leave: false })
     }
 
     /// `None` answers a revocation, and an empty list an assignment.
@@ -126,7 +119,8 @@ impl Group for Member {
     }
 
     fn members(&mut self) -> BrokerResult<Vec<String>> {
-        describe(&self.client, &self.group_id).map(|group| if group.is_stable { group.members } else { Vec::new() })
+        describe(&self.admin.client()?, &self.admin.group_id)
+            .map(|group| if group.is_stable { group.members } else { Vec::new() })
     }
 
     fn close(mut self: Box<Self>, leave: bool) {

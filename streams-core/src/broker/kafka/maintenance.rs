@@ -17,12 +17,12 @@ use crate::time::Timestamp;
 impl Kafka {
     /// The ids of the members of the application's group, whether or not it is rebalancing.
     pub fn group_members(&self) -> BrokerResult<Vec<String>> {
-        group::describe(self.admin.client()?, &self.admin.group_id).map(|group| group.members)
+        group::describe(&self.admin.client()?, &self.admin.group_id).map(|group| group.members)
     }
 
     /// Each partition's first offset with a timestamp at or after `time`, if it has one.
     pub fn offsets_at(&self, partitions: &[Partition], time: Timestamp) -> BrokerResult<Vec<Option<i64>>> {
-        offsets::at_time(self.admin.client()?, partitions, time)
+        offsets::at_time(&self.admin.client()?, partitions, time)
     }
 
     /// A topic that does not exist is no error. Brokers may still list the topics for a moment.
@@ -31,7 +31,7 @@ impl Kafka {
             return Ok(());
         }
         let names = distinct_names(topics)?;
-        let request = Request::new(self.admin.client()?, Operation::RD_KAFKA_ADMIN_OP_DELETETOPICS);
+        let request = Request::new(&self.admin.client()?, Operation::RD_KAFKA_ADMIN_OP_DELETETOPICS);
         // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
         unsafe {
             let asked = names.iter().map(|name| c::rd_kafka_DeleteTopic_new(name.as_ptr()));
@@ -45,7 +45,7 @@ impl Kafka {
 
     /// Deletes the application's group with all its offsets. The broker refuses while it has members.
     pub fn delete_group(&self) -> BrokerResult<()> {
-        let request = Request::new(self.admin.client()?, Operation::RD_KAFKA_ADMIN_OP_DELETEGROUPS);
+        let request = Request::new(&self.admin.client()?, Operation::RD_KAFKA_ADMIN_OP_DELETEGROUPS);
         // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
         let deleted = unsafe {
             let asked = c::rd_kafka_DeleteGroup_new(self.admin.group_id.as_ptr());
@@ -64,7 +64,7 @@ impl Kafka {
     /// Commits offsets for a group that has no members.
     pub fn set_offsets(&self, offsets: &[(Partition, i64)]) -> BrokerResult<()> {
         let list = partition_list(offsets.iter().map(|(partition, offset)| (partition, *offset)))?;
-        let request = Request::new(self.admin.client()?, Operation::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS);
+        let request = Request::new(&self.admin.client()?, Operation::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS);
         // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
         let set = unsafe {
             let asked = c::rd_kafka_AlterConsumerGroupOffsets_new(self.admin.group_id.as_ptr(), list.ptr());

@@ -34,14 +34,18 @@ type GroupClient = Arc<Mutex<Weak<Client>>>;
 
 pub(crate) struct Kafka {
     settings: Settings,
-    admin: AdminClient,
+    admin: Arc<AdminClient>,
     group: GroupClient,
 }
 
 impl Kafka {
     /// Connects. Only here is an unreachable cluster fatal: later, it is an outage to wait out.
     pub fn new(settings: &Settings) -> BrokerResult<Self> {
-        Ok(Self { settings: settings.clone(), admin: AdminClient::connect(settings)?, group: GroupClient::default() })
+        Ok(Self {
+            settings: settings.clone(),
+            admin: Arc::new(AdminClient::connect(settings)?),
+            group: GroupClient::default(),
+        })
     }
 }
 
@@ -55,10 +59,10 @@ impl Broker for Kafka {
     }
 
     fn group(&self, instance_id: Option<&str>, waker: Waker) -> BrokerResult<Box<dyn Group>> {
-        Ok(Box::new(group::Member::new(&self.settings, instance_id, waker, &self.group)?))
+        Ok(Box::new(group::Member::new(instance_id, waker, self)?))
     }
 
     fn admin(&self) -> &dyn Admin {
-        &self.admin
+        &*self.admin
     }
 }

@@ -1,6 +1,7 @@
 //! One request of librdkafka's admin interface, under a deadline.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rdkafka::bindings as c;
@@ -52,13 +53,13 @@ impl Request {
 
     /// Waits for the answer, which may still hold an error for each thing asked.
     pub fn answer(&self) -> Result<Event<'_>, Failure> {
-        let event = self.answers.poll(REQUEST_TIMEOUT + secs(1)).ok_or_else(Failure::timed_out)?;
-        let checked = event.check();
-        if checked.as_ref().is_err_and(|failure| failure.code == Code::OperationTimedOut) {
-            // The client goes on waiting for a controller that has died, until some metadata names another.
-            self.owner.reach_cluster(secs(1)).ok();
+        let event = self.answers.poll(REQUEST_TIMEOUT + secs(1)).ok_or_else(Failure::timed_out);
+        let answer = event.and_then(|event| event.check().map(|()| event));
+        let is_timeout = |code| matches!(code, Code::OperationTimedOut | Code::RequestTimedOut | Code::TimedOutQueue);
+        if answer.as_ref().is_err_and(|failure| is_timeout(failure.code)) {
+            self.owner.stalled.store(true, Ordering::Relaxed);
         }
-        checked.map(|()| event)
+        answer
     }
 }
 
