@@ -1,5 +1,6 @@
 //! A librdkafka client, its queues and its events.
 
+use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -28,7 +29,8 @@ pub(super) struct Client {
     /// The C client points to it.
     bearer: Option<Box<Bearer>>,
     bootstrap_servers: CString,
-    checked: Mutex<Instant>,
+    /// When each topic was last asked about.
+    checked: Mutex<BTreeMap<String, Instant>>,
     /// Whether an admin request has gone unanswered.
     pub stalled: AtomicBool,
 }
@@ -71,8 +73,7 @@ impl Client {
             let client = c::rd_kafka_new(kind, conf.get(), error.get(), TextBuffer::LEN);
             let handle = NonNull::new(client).ok_or_else(|| refusal(&error.text()))?;
             conf.release();
-            let client =
-                Self { handle, bearer, bootstrap_servers, checked: Mutex::new(Instant::now()), stalled: false.into() };
+            let client = Self { handle, bearer, bootstrap_servers, checked: Mutex::default(), stalled: false.into() };
             if client.bearer.is_some() {
                 let enabled = Failure::check_owned(c::rd_kafka_sasl_background_callbacks_enable(client.get()));
                 enabled.map_err(|failure| refusal(&failure.text))?;
@@ -95,9 +96,14 @@ impl Client {
     }
 
     /// Whether it is time for [`Topic::keep_in_contact`](super::topics::Topic::keep_in_contact) to ask again.
-    pub fn is_check_due(&self) -> bool {
-        let checked = self.checked.try_lock().ok().filter(|at| at.elapsed() >= CONTACT_CHECK);
-        checked.map(|mut at| *at = Instant::now()).is_some()
+    pub fn is_check_due(&self, topic: &str) -> bool {
+        let Ok(mut checked) = self.checked.try_lock() else { return false };
+        let last = checked.get(topic).copied();
+        let is_due = last.is_some_and(|at| at.elapsed() >= CONTACT_CHECK);
+        if is_due || last.is_none() {
+            checked.insert(topic.to_owned(), Instant::now());
+        }
+        is_due
     }
 
     /// Waits for a connection to some broker.

@@ -58,9 +58,10 @@ impl Topic {
         }
     }
 
-    /// Lets a client that only listens notice that it has no broker left. Call it often: it never waits.
+    /// Lets a client that only listens notice that a leader has moved, or that it has no broker left.
+    /// Call it often: it never waits.
     pub fn keep_in_contact(&self) {
-        if self.client.is_check_due() {
+        if self.client.is_check_due(&self.name) {
             self.client.metadata(self.get(), std::time::Duration::ZERO).ok();
         }
     }
