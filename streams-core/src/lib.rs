@@ -4,6 +4,8 @@
 //! and [`macro@message`], connect them with [`Stream`]'s operators, and run the result as an ordinary binary.
 //! [`TestDriver`] runs it without a broker. Most programs need only `use streams_core::prelude::*`.
 
+#![warn(missing_docs)]
+
 mod admin;
 mod app;
 mod broker;

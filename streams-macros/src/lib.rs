@@ -3,6 +3,8 @@
 //! Each macro reads its item into a model, noting every mistake, and then emits the item and its glue. It never
 //! touches a function body, and the glue only calls `streams_core::__private`.
 
+#![warn(missing_docs)]
+
 mod bounds;
 mod component;
 mod field;

@@ -19,6 +19,7 @@ mod suppress;
 mod table;
 mod timed;
 mod window;
+#[allow(missing_docs, reason = "only generated code calls it")]
 pub mod wiring;
 
 pub use self::aggregate::{Either, Grouped};

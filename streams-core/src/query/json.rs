@@ -19,6 +19,7 @@ use crate::topology::{Asked, Plan, Served, Shown};
     label = "a `queryable` store wraps a `KeyValueStore` or a `WindowStore`",
     note = "remove `queryable`"
 )]
+#[allow(missing_docs, reason = "only generated code names it")]
 pub trait Queryable: StoreKind {
     fn served<S: StateStore<Inner = Self>>() -> Served;
 }
