@@ -92,6 +92,7 @@ fn a_file_from_windows_reads_like_a_clean_one() {
     let text = format!("\u{feff}{OPEN}\r\n\r\n \t\r\n{OPEN}");
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(run("local --input -", text).counts(), [(1, 0), (2, 0)]);
+    assert_eq!(run("local --input -", format!("{OPEN}\r{OPEN}\r")).counts(), [(1, 0), (2, 0)]);
     assert_eq!(run("local --input -", utf16).counts(), [(1, 0), (2, 0)]);
     assert_eq!(run("local --input -", "").counts(), []);
 }

@@ -8,6 +8,7 @@ use super::tap::Tap;
 use super::{Desk, Process, Written};
 use crate::broker::Edge;
 use crate::broker::Embedded;
+use crate::cluster::topics;
 use crate::error::Result;
 use crate::record::{Partition, RawRecord, TaskId, partition_for};
 use crate::store::Disk;
@@ -48,10 +49,11 @@ impl Local {
         }
         let disk = Arc::new(Disk::temporary(&blueprint.settings, &shape.stores)?);
         let (committed, written) = channel();
-        let prefix = format!("{}-", blueprint.settings.application_id);
+        let logs = control_topics(&blueprint).chain(shape.stores.iter().filter_map(|store| store.changelog.clone()));
+        let logs = Vec::from_iter(logs);
         let shows = Arc::new(move |name: &str| match shape.topics.iter().find(|topic| *topic.name == *name) {
             Some(topic) => topic.role != TopicRole::Repartition,
-            None => !(name.starts_with(&prefix) && (name.ends_with("-changelog") || name.ends_with("-control"))),
+            None => !logs.iter().any(|log| **log == *name),
         });
         let tap = Tap { broker: broker.connect(&blueprint.settings), shows, committed };
         let services = Services { blueprint, broker: Arc::new(tap), disk, verify };
@@ -181,7 +183,7 @@ impl Local {
         let Services { blueprint, verify: restarts, .. } = &self.services;
         let is_global = |name| blueprint.globals.keys().any(|&topic| blueprint.shape.topic(topic).name == name);
         let is_kept = |name: &Arc<str>| {
-            name.ends_with("-control")
+            control_topics(blueprint).any(|control| control == *name)
                 || *restarts && is_global(name.clone())
                 || stores.iter().any(|store| store.changelog.as_ref() == Some(name))
         };
@@ -194,4 +196,8 @@ impl Local {
         admin.purge(&Vec::from_iter(partitions.into_iter().zip(ends)));
         Ok(())
     }
+}
+
+fn control_topics(blueprint: &Blueprint) -> impl Iterator<Item = Arc<str>> {
+    [topics::control, topics::ledger].map(|topic| topic(&blueprint.settings).name).into_iter()
 }

@@ -52,6 +52,32 @@ impl Topology for App {
     }
 }
 
+#[topology(application_id = "app")]
+struct Chooser {
+    #[topic("names")]
+    names: Input<String, String>,
+    #[topic("others")]
+    others: Output<String, String>,
+}
+
+impl Topology for Chooser {
+    fn build(self) -> Result<()> {
+        self.names.stream().to_chosen(self.others, |_, name| Some(name.clone()));
+        Ok(())
+    }
+}
+
+#[test]
+fn a_topic_that_is_named_like_an_internal_one_is_output_all_the_same() -> Result<()> {
+    let mut driver = TestDriver::<Chooser>::new()?;
+    for name in ["app-x-changelog", "app-x-control", "x-changelog"] {
+        driver.send(Chooser::NAMES, "k", name)?;
+        assert_eq!(driver.take_chosen(Chooser::OTHERS, name)?.len(), 1, "{name}");
+    }
+    assert_eq!(driver.take_chosen(Chooser::OTHERS, "app-group-control")?.len(), 0);
+    Ok(())
+}
+
 fn driver() -> Result<(TestDriver<App>, Seen)> {
     let seen = Seen::default();
     Ok((TestDriver::with(Config::default(), |app: &mut App| app.seen = seen.clone())?, seen))
