@@ -18,7 +18,7 @@ fn a_batch_that_the_broker_refuses_is_fatal_and_blocks_the_commit() {
 }
 
 #[test]
-fn the_epoch_is_written_as_its_first_millisecond_and_not_as_now() {
+fn a_timestamp_of_zero_is_read_back_as_zero() {
     let rig = Rig::kafka();
     let partition = rig.topic("out", 1, &[]);
     let mut writer = rig.broker.writer(None).unwrap();
@@ -26,7 +26,10 @@ fn the_epoch_is_written_as_its_first_millisecond_and_not_as_now() {
     writer.send(to, 0, &Record { timestamp: Timestamp(0), ..record("a") }).unwrap();
     writer.flush().unwrap();
     let mut feed = rig.feed(&partition, 0);
-    assert_eq!(rig.until("a record", || feed.next().unwrap().map(|(_, record)| record.timestamp)), Timestamp(1));
+    assert_eq!(
+        rig.until("a record", || feed.next().unwrap().map(|(_, record)| (record.timestamp, record.headers.is_empty()))),
+        (Timestamp(0), true)
+    );
 }
 
 #[test]

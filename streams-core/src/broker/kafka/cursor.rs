@@ -12,6 +12,7 @@ use rdkafka::TopicPartitionList;
 use rdkafka::bindings as c;
 
 use super::client::{Client, Queue};
+use super::epoch;
 use super::errors::Failure;
 use super::native::{bytes, text};
 use super::topics::{Topic, partition_list};
@@ -139,14 +140,15 @@ impl Drop for Cursor {
 /// `message` must be a record that lives for `'a`.
 #[inline]
 pub(super) unsafe fn read_record<'a>(message: *const c::rd_kafka_message_t) -> RawRecord<'a> {
-    unsafe {
+    let record = unsafe {
         Record {
             key: bytes((*message).key, (*message).key_len),
             value: bytes((*message).payload, (*message).len),
             timestamp: Timestamp(c::rd_kafka_message_timestamp(message, ptr::null_mut())),
             headers: if surely_has_no_headers(message) { Headers::default() } else { read_headers(message) },
         }
-    }
+    };
+    if record.timestamp == epoch::STAND_IN { epoch::reveal(record) } else { record }
 }
 
 /// librdkafka allocates a large buffer for each record just to read a header count of zero, so this looks first.

@@ -8,6 +8,7 @@
 mod admin;
 mod client;
 mod cursor;
+mod epoch;
 mod errors;
 mod feed;
 mod fetch;

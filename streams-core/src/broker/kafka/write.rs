@@ -11,6 +11,7 @@ use rdkafka::bindings as c;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::client::{Client, Event, Queue};
+use super::epoch;
 use super::errors::Failure;
 use super::native::{Owned, c_millis, c_string, text};
 use super::properties::Properties;
@@ -170,8 +171,9 @@ impl Writer {
                 size: bytes.map_or(0, <[u8]>::len),
             },
         };
-        // librdkafka takes zero to mean "now", which would move stream time by decades. One is the nearest it allows.
-        let timestamp = if record.timestamp.0 == 0 { 1 } else { record.timestamp.0 };
+        if record.timestamp.0 == 0 {
+            return self.produce(to, partition, &epoch::disguise(record));
+        }
         let headers = (!record.headers.is_empty()).then(|| native_headers(&record.headers));
         let argument = |vtype, u| c::rd_kafka_vu_t { vtype, u };
         let arguments = [
@@ -180,7 +182,7 @@ impl Writer {
             argument(Argument::RD_KAFKA_VTYPE_MSGFLAGS, Value { i: c::RD_KAFKA_MSG_F_COPY }),
             argument(Argument::RD_KAFKA_VTYPE_KEY, memory(record.key)),
             argument(Argument::RD_KAFKA_VTYPE_VALUE, memory(record.value)),
-            argument(Argument::RD_KAFKA_VTYPE_TIMESTAMP, Value { i64_: timestamp }),
+            argument(Argument::RD_KAFKA_VTYPE_TIMESTAMP, Value { i64_: record.timestamp.0 }),
             argument(
                 Argument::RD_KAFKA_VTYPE_HEADERS,
                 Value { headers: headers.as_ref().map_or(ptr::null_mut(), Owned::get) },
