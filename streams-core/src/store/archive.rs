@@ -151,11 +151,16 @@ impl Archive {
             None => self.lease.drive.open(&self.lease.name).map_err(|error| self.unwritable(&error))?,
         };
         self.key.clear();
+        let mut is_codec_at_fault = false;
         let written = self.database.insert(database).write(&mut |put: &mut Put| {
-            fill(&mut |key, row| put(row_key(key, &mut self.key), row.pack(&mut self.value)))?;
+            let mut has_put = true;
+            let filled = fill(&mut |key, row| {
+                put(row_key(key, &mut self.key), row.pack(&mut self.value)).inspect_err(|_| has_put = false)
+            });
+            filled.inspect_err(|_| is_codec_at_fault = has_put)?;
             put(CHECKPOINT, Some(&serde_json::to_vec(checkpoint)?))
         });
-        written.map_err(|error| self.unwritable(&error))?;
+        written.map_err(|error| if is_codec_at_fault { error } else { self.unwritable(&error) })?;
         if let Some(last) = self.key.get(1..).filter(|&last| *last >= *self.ceiling) {
             self.ceiling = Bytes::after(last);
         }

@@ -221,7 +221,8 @@ impl Shard {
         if self.changelog.is_none() {
             self.wipe()
         } else if self.reached.offset > 0 && self.reached != self.saved && !self.is_uncommitted() {
-            self.save()
+            // An outage in the codec costs only a longer replay.
+            self.save().or_else(|error| if error.is_transient() { Ok(()) } else { Err(error) })
         } else {
             Ok(())
         }

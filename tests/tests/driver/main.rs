@@ -8,6 +8,7 @@ mod macros;
 mod placement;
 mod queries;
 mod stateless;
+mod store_codecs;
 mod sweeps;
 mod tables;
 mod tasks;
