@@ -42,8 +42,8 @@ pub use crate::config::{Config, Token, TokenSource};
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
 pub use crate::dsl::{
     Component, Either, Emit, EventTime, GlobalTable, Grouped, GroupedTable, Input, JoinWindow, Materialized,
-    MaterializedWindows, NeedsGrace, Sample, Sessions, Stream, Supplier, Table, TableStore, WindowResult,
-    WindowedGroup, WindowedTable, Windowing, Windows,
+    MaterializedWindows, NeedsGrace, Sample, Sessions, Stream, StreamJoin, Summable, Supplier, Table, TableStore,
+    WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,
 };
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;

@@ -22,7 +22,7 @@ mod window;
 #[allow(missing_docs, reason = "only generated code calls it")]
 pub mod wiring;
 
-pub use self::aggregate::{Either, Grouped};
+pub use self::aggregate::{Either, Grouped, Summable};
 pub use self::apply::{Component, Supplier};
 pub use self::input::Input;
 pub use self::input_time::EventTime;
@@ -31,7 +31,7 @@ pub(crate) use self::placement::Placement;
 pub use self::sample::Sample;
 pub(crate) use self::stream::GraphRef;
 pub use self::stream::Stream;
-pub use self::stream_join::JoinWindow;
+pub use self::stream_join::{JoinWindow, StreamJoin};
 pub use self::table::{GlobalTable, GroupedTable, Table, TableStore};
 pub use self::window::{
     Emit, MaterializedWindows, NeedsGrace, Sessions, WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,

@@ -40,24 +40,25 @@ impl<K: Key, V> Staging<K, V> {
 
     /// Merges a value into its key's row, now or at the latest in [`Self::settle`].
     #[inline]
-    pub fn enqueue(&mut self, record: Record<K, V>, merge: impl Fn(&mut Option<V>, V)) -> Result<()> {
+    pub fn enqueue(&mut self, record: Record<K, V>, merge: impl Fn(&mut Option<V>, V) -> Result<()>) -> Result<()> {
         let hash = self.encode(&record.key)?;
         self.queue.push((hash, record.map(|_, value| (Bytes::new(&self.key), value))));
         if self.queue.len() == QUEUE {
-            self.settle(merge);
+            self.settle(merge)?;
         }
         Ok(())
     }
 
-    pub fn settle(&mut self, merge: impl Fn(&mut Option<V>, V)) {
+    pub fn settle(&mut self, merge: impl Fn(&mut Option<V>, V) -> Result<()>) -> Result<()> {
         self.entries.fetch_ahead(self.queue.iter().map(|(hash, _)| *hash));
         for (hash, Record { key, value, timestamp, headers }) in self.queue.drain(..) {
             let bucket = place(&mut self.entries, hash, &key);
             self.entries.set_headers(bucket, headers);
             let row = &mut self.entries.at(bucket).row;
-            merge(&mut row.value, value);
+            merge(&mut row.value, value)?;
             row.timestamp = row.timestamp.max(timestamp);
         }
+        Ok(())
     }
 
     /// Takes every settled value out, in the order in which their keys first came.

@@ -20,6 +20,7 @@ use crate::topology::{Edge, Lifecycle, NodeId, edge};
 const MOST_KEYS: usize = 200_000;
 
 /// How far partial results may be pooled.
+#[derive(Clone)]
 pub(super) enum Pooling<A> {
     /// Within the task.
     Task,
@@ -27,16 +28,8 @@ pub(super) enum Pooling<A> {
     Worker,
     /// Also a few records late, with this function, which is quicker. Not for users' closures: a failure in one
     /// must be charged to its own record.
-    Queued(fn(&mut Option<A>, A)),
+    Queued(Arc<dyn Fold<A, A>>),
 }
-
-impl<A> Clone for Pooling<A> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<A> Copy for Pooling<A> {}
 
 impl<K: Key, V: 'static> Stream<K, V> {
     /// With `every_update`, each record is a partial result of its own.
@@ -55,10 +48,11 @@ impl<K: Key, V: 'static> Stream<K, V> {
         self.outlet.attach(move |task| {
             let (mut next, add) = (outlet.build(task)?, add.clone());
             if every_update {
-                return Ok(edge(move |record, out| alone(record, &*add).map_or(Ok(()), |it| next.push(it, out))));
+                return Ok(edge(move |record, out| alone(record, &*add)?.map_or(Ok(()), |it| next.push(it, out))));
             }
             let (held, scope) = (Rc::new(RefCell::new(Staging::new())), task.scope.clone());
-            let combiner = task.drive(node, Combiner { node, pooling, held, replaced: (0, vec![]), scope, next });
+            let combiner =
+                task.drive(node, Combiner { node, pooling: pooling.clone(), held, replaced: (0, vec![]), scope, next });
             Ok(edge(move |record, out| {
                 let mut combiner = combiner.borrow_mut();
                 if combiner.add(record, &*add)? < MOST_KEYS { Ok(()) } else { combiner.overflow(out) }
@@ -69,10 +63,10 @@ impl<K: Key, V: 'static> Stream<K, V> {
 }
 
 #[inline]
-fn alone<K, V, A>(record: Record<K, V>, add: &impl Fold<V, A>) -> Option<Record<K, A>> {
+fn alone<K, V, A>(record: Record<K, V>, add: &impl Fold<V, A>) -> Result<Option<Record<K, A>>> {
     let (Record { key, value, timestamp, headers }, mut partial) = (record, None);
-    add(&mut partial, value);
-    Some(Record { key, value: partial?, timestamp, headers })
+    add(&mut partial, value)?;
+    Ok(partial.map(|value| Record { key, value, timestamp, headers }))
 }
 
 struct Combiner<K, A> {
@@ -100,8 +94,8 @@ impl<K: Key, A: Clone + 'static> Combiner<K, A> {
     #[inline]
     fn add<V>(&mut self, record: Record<K, V>, add: &impl Fold<V, A>) -> Result<usize> {
         let (mut held, attempt) = (self.held.borrow_mut(), self.scope.time.attempt.get());
-        if let (Pooling::Queued(merge), 0) = (self.pooling, attempt) {
-            alone(record, add).map_or(Ok(()), |partial| held.enqueue(partial, merge))?;
+        if let (Pooling::Queued(merge), 0) = (&self.pooling, attempt) {
+            alone(record, add)?.map_or(Ok(()), |partial| held.enqueue(partial, &**merge))?;
             return Ok(held.len());
         }
         let Record { key, value, timestamp, mut headers } = record;
@@ -112,7 +106,7 @@ impl<K: Key, A: Clone + 'static> Combiner<K, A> {
             }
             self.replaced.1.push((key, partial.clone(), headers));
         }
-        add(&mut partial.value, value);
+        add(&mut partial.value, value)?;
         partial.timestamp = partial.timestamp.max(timestamp);
         Ok(held.len())
     }
@@ -142,8 +136,8 @@ impl<K: Key, A: 'static> Lifecycle for Combiner<K, A> {
 
     fn flush(&mut self, out: &mut dyn Outbox) -> Result<()> {
         let mut held = self.held.borrow_mut();
-        if let Pooling::Queued(merge) = self.pooling {
-            held.settle(merge);
+        if let Pooling::Queued(merge) = &self.pooling {
+            held.settle(&**merge)?;
         }
         held.drain(|partial| self.next.push(partial, out))
     }

@@ -1,6 +1,5 @@
 //! Folds records into a store, and sends the store's changes on.
 
-use std::ops::AddAssign;
 use std::sync::Arc;
 
 use crate::codec::{Data, Key};
@@ -13,15 +12,8 @@ use crate::store::KeyValueStore;
 use crate::topology::{Edge, Lifecycle, Shared, edge};
 
 /// Adds a value to a key's result, which is `None` at first.
-pub(crate) trait Fold<V, A>: Fn(&mut Option<A>, V) + Shared {}
-impl<V, A, F: Fn(&mut Option<A>, V) + Shared> Fold<V, A> for F {}
-
-pub(crate) fn adding<N: AddAssign>(total: &mut Option<N>, amount: N) {
-    match total {
-        Some(total) => *total += amount,
-        None => *total = Some(amount),
-    }
-}
+pub(crate) trait Fold<V, A>: Fn(&mut Option<A>, V) -> Result<()> + Shared {}
+impl<V, A, F: Fn(&mut Option<A>, V) -> Result<()> + Shared> Fold<V, A> for F {}
 
 pub(crate) fn reducing<V>(reduce: impl Fn(V, V) -> V + Shared) -> impl Fold<V, V> {
     move |result: &mut Option<V>, value| {
@@ -29,17 +21,24 @@ pub(crate) fn reducing<V>(reduce: impl Fn(V, V) -> V + Shared) -> impl Fold<V, V
             Some(so_far) => reduce(so_far, value),
             None => value,
         });
+        Ok(())
     }
 }
 
 pub(crate) fn starting_with<V, A>(init: impl Fn() -> A + Shared, add: impl Fn(&mut A, V) + Shared) -> impl Fold<V, A> {
-    move |result: &mut Option<A>, value| add(result.get_or_insert_with(&init), value)
+    move |result: &mut Option<A>, value| {
+        add(result.get_or_insert_with(&init), value);
+        Ok(())
+    }
 }
 
 pub(crate) fn merging<A>(merge: impl Fn(&mut A, A) + Shared) -> impl Fold<A, A> {
-    move |result: &mut Option<A>, partial| match result {
-        Some(result) => merge(result, partial),
-        None => *result = Some(partial),
+    move |result: &mut Option<A>, partial| {
+        match result {
+            Some(result) => merge(result, partial),
+            None => *result = Some(partial),
+        }
+        Ok(())
     }
 }
 
@@ -60,9 +59,9 @@ impl<K: Key, V: 'static> Stream<K, V> {
             let at_once = announcer.filter(|_| every_update);
             Ok(edge(move |Record { key, value, timestamp, headers }, out| {
                 results.modify(&key, headers, |row| {
-                    add(&mut row.value, value);
                     row.timestamp = row.timestamp.max(timestamp);
-                })?;
+                    add(&mut row.value, value)
+                })??;
                 at_once.as_ref().map_or(Ok(()), |announcer| announcer.borrow_mut().flush(out))
             }))
         });

@@ -3,13 +3,15 @@
 mod cogroup;
 mod combine;
 mod fold;
+mod sum;
 
-use std::ops::AddAssign;
 use std::sync::Arc;
 
 pub use self::cogroup::Either;
 use self::combine::Pooling;
-pub(crate) use self::fold::{Fold, adding, merging, reducing, starting_with};
+pub(crate) use self::fold::{Fold, merging, reducing, starting_with};
+pub use self::sum::Summable;
+pub(crate) use self::sum::{adding, replace_amount, summing};
 use super::materialized::StoreChoice;
 use super::null_key::null_key;
 use super::{Materialized, Placement, Stream, Table};
@@ -55,18 +57,11 @@ impl<K: Key, V: 'static> Grouped<K, V> {
         self.sum(store, |_| 1)
     }
 
-    /// The total of `amount` over each key's records. Choose a type that the total cannot overflow.
-    pub fn sum<N: Data + AddAssign>(
-        self,
-        store: impl Materialized<K, N>,
-        amount: impl Fn(&V) -> N + Shared,
-    ) -> Table<K, N> {
-        self.fold_combining(
-            store.choice(),
-            move |total: &mut _, value| adding(total, amount(&value)),
-            adding,
-            Pooling::Queued(adding),
-        )
+    /// The total of `amount` over each key's records. A total that overflows `N` is an error.
+    pub fn sum<N: Summable>(self, store: impl Materialized<K, N>, amount: impl Fn(&V) -> N + Shared) -> Table<K, N> {
+        let store = store.choice();
+        let (add, merge, queued) = (summing(&store.name, amount), adding(&store.name), adding(&store.name));
+        self.fold_combining(store, add, merge, Pooling::Queued(Arc::new(queued)))
     }
 
     /// Each key's first value, then `reduce` of the result so far and each later value.
@@ -104,7 +99,7 @@ impl<K: Key, V: 'static> Grouped<K, V> {
         self.fold_combining(store.choice(), starting_with(init, add), merging(combine), Pooling::Worker)
     }
 
-    fn fold<A: Data>(self, store: StoreChoice<K, A>, add: impl Fold<V, A>) -> Table<K, A>
+    pub(super) fn fold<A: Data>(self, store: StoreChoice<K, A>, add: impl Fold<V, A>) -> Table<K, A>
     where
         V: Data,
     {

@@ -13,11 +13,11 @@ use self::archive::{Archive, Side};
 use self::operator::{Joiner, Lane, Operator};
 use super::join::Matches;
 use super::timed::Durability;
-use super::{NeedsGrace, Stream};
+use super::{Either, NeedsGrace, Stream};
 use crate::codec::{Data, Key};
 use crate::error::Result;
 use crate::store::Agenda;
-use crate::topology::{Assembly, Junction, Shared, edge};
+use crate::topology::{Assembly, Junction, Outlet, Shared, edge};
 
 /// How far apart two records may be dated and still join. Both limits are inclusive.
 #[derive(Clone, Copy, Debug)]
@@ -56,8 +56,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
         K: Key,
         V: Data,
     {
-        let join = move |left: Option<&V>, right: Option<&W>| Some(join(left?, right?));
-        self.join_stream("join_within", name, other, window, [false, false], join)
+        self.within(name, other, window).inner(join)
     }
 
     /// Like [`join_within`](Self::join_within). A record of this stream that has found no partner by the end of its
@@ -73,8 +72,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
         K: Key,
         V: Data,
     {
-        let join = move |left: Option<&V>, right: Option<&W>| Some(join(left?, right));
-        self.join_stream("left_join_within", name, other, window, [true, false], join)
+        self.within(name, other, window).left(join)
     }
 
     /// Like [`left_join_within`](Self::left_join_within), for the records of both streams.
@@ -89,30 +87,80 @@ impl<K: 'static, V: 'static> Stream<K, V> {
         K: Key,
         V: Data,
     {
-        let join = move |left: Option<&V>, right: Option<&W>| Some(join(left, right));
-        self.join_stream("outer_join_within", name, other, window, [true, true], join)
+        self.within(name, other, window).outer(join)
+    }
+
+    /// Begins any of these joins, in a form that also gives its late records.
+    ///
+    /// ```
+    /// # use streams_core::prelude::*;
+    /// fn paid(orders: Stream<String, i64>, payments: Stream<String, i64>) -> Stream<String, i64> {
+    ///     let join = orders.within("paid", payments, JoinWindow::within(secs(60)).grace(secs(5)));
+    ///     join.late().for_each(|order, late| warn!("{late:?} came too late for {order}"));
+    ///     join.inner(|price, payment| price - payment)
+    /// }
+    /// ```
+    pub fn within<W: Data>(self, name: &str, other: Stream<K, W>, window: JoinWindow) -> StreamJoin<K, V, W>
+    where
+        K: Key,
+        V: Data,
+    {
+        let (left, right) = self.aligned_with(other, name);
+        StreamJoin { name: name.to_owned(), window, late: left.child_with(right.node, "within"), left, right }
     }
 }
 
-impl<K: Key, V: Data> Stream<K, V> {
-    fn join_stream<W: Data, R: 'static, J: Joiner<V, W, R>>(
+/// Two streams that are about to be joined within a window.
+#[must_use = "a join does nothing until `inner`, `left` or `outer` is called"]
+pub struct StreamJoin<K, V, W> {
+    name: String,
+    window: JoinWindow,
+    left: Stream<K, V>,
+    right: Stream<K, W>,
+    late: Stream<K, Either<V, W>>,
+}
+
+impl<K: Key, V: Data, W: Data> StreamJoin<K, V, W> {
+    /// A copy of each record that came too late to wait for partners, and so may have missed some. It still joins
+    /// those that are waiting.
+    pub fn late(&self) -> Stream<K, Either<V, W>> {
+        self.late.clone()
+    }
+
+    /// As [`Stream::join_within`].
+    pub fn inner<R: 'static>(self, join: impl Fn(&V, &W) -> R + Shared) -> Stream<K, R> {
+        self.join("join_within", [false, false], move |left: Option<&V>, right: Option<&W>| Some(join(left?, right?)))
+    }
+
+    /// As [`Stream::left_join_within`].
+    pub fn left<R: 'static>(self, join: impl Fn(&V, Option<&W>) -> R + Shared) -> Stream<K, R> {
+        self.join("left_join_within", [true, false], move |left: Option<&V>, right: Option<&W>| {
+            Some(join(left?, right))
+        })
+    }
+
+    /// As [`Stream::outer_join_within`].
+    pub fn outer<R: 'static>(self, join: impl Fn(Option<&V>, Option<&W>) -> R + Shared) -> Stream<K, R> {
+        self.join("outer_join_within", [true, true], move |left: Option<&V>, right: Option<&W>| Some(join(left, right)))
+    }
+
+    fn join<R: 'static, J: Joiner<V, W, R>>(
         self,
         operator: &'static str,
-        name: &str,
-        other: Stream<K, W>,
-        JoinWindow { before, after, grace }: JoinWindow,
         is_outer: [bool; 2],
         join: J,
     ) -> Stream<K, R> {
-        let (left, right) = self.aligned_with(other, name);
-        let results = left.child_with(right.node, operator);
+        let Self { name, window: JoinWindow { before, after, grace }, left, right, late } = self;
+        let (name, Stream { graph, node, outlet: late_outlet, placement }) = (&*name, late);
+        graph.edit().node(node).operator = operator;
+        let results = Stream { graph, node, outlet: Outlet::of(node), placement };
         let (records, unmatched, late) = results.declare(name, |declare| {
             declare.use_watermark();
             let records = declare.key_value(&format!("{name}-records"), archive::options(), None);
             let unmatched = is_outer.contains(&true).then(|| declare.helper_store("unmatched", Durability::DEFAULT));
             (records, unmatched, declare.late_records())
         });
-        let (node, outlet, name, join) = (results.node, results.outlet.clone(), name.to_owned(), Arc::new(join));
+        let (outlet, name, join) = (results.outlet.clone(), name.to_owned(), Arc::new(join));
         let build = Arc::new(move |task: &mut Assembly| -> Result<_> {
             task.junction(Junction::of(node), |task| {
                 let mut lane = |side: Side, reach| {
@@ -130,7 +178,7 @@ impl<K: Key, V: Data> Stream<K, V> {
                     late: late.clone(),
                     matches: Matches::open(task, &name),
                     next: outlet.build(task)?,
-                    values: std::marker::PhantomData,
+                    missed: late_outlet.has_children().then(|| late_outlet.build(task)).transpose()?,
                 };
                 Ok(task.drive(node, operator))
             })

@@ -1,12 +1,12 @@
 //! One task's part of a join of two streams.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::archive::{Archive, Side};
 use crate::codec::{Data, Key};
 use crate::component::{Outbox, Watermark};
+use crate::dsl::Either;
 use crate::dsl::join::Matches;
 use crate::dsl::timed::{LateRecords, SLICE, check_time};
 use crate::error::Result;
@@ -39,16 +39,17 @@ pub(super) struct Operator<K, V, W, R, J> {
     pub late: LateRecords,
     pub matches: Matches,
     pub next: Edge<K, R>,
-    pub values: PhantomData<fn(V, W)>,
+    /// For late records, if anything reads them.
+    pub missed: Option<Edge<K, Either<V, W>>>,
 }
 
 impl<K: Key, V: Data, W: Data, R, J: Joiner<V, W, R>> Operator<K, V, W, R, J> {
     pub fn left(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()> {
-        self.arrive(Side::Left, record, |join, own, partner: Option<&W>| join(Some(own), partner), out)
+        self.arrive(Side::Left, record, Either::Left, |join, own, partner: Option<&W>| join(Some(own), partner), out)
     }
 
     pub fn right(&mut self, record: Record<K, W>, out: &mut dyn Outbox) -> Result<()> {
-        self.arrive(Side::Right, record, |join, own, partner: Option<&V>| join(partner, Some(own)), out)
+        self.arrive(Side::Right, record, Either::Right, |join, own, partner: Option<&V>| join(partner, Some(own)), out)
     }
 
     #[inline]
@@ -56,6 +57,7 @@ impl<K: Key, V: Data, W: Data, R, J: Joiner<V, W, R>> Operator<K, V, W, R, J> {
         &mut self,
         side: Side,
         Record { key, value, timestamp, headers }: Record<K, Own>,
+        label: impl Fn(Own) -> Either<V, W>,
         join: impl Fn(&J, &Own, Option<&Partner>) -> Option<R>,
         out: &mut dyn Outbox,
     ) -> Result<()> {
@@ -83,6 +85,10 @@ impl<K: Key, V: Data, W: Data, R, J: Joiner<V, W, R>> Operator<K, V, W, R, J> {
             self.late.note(timestamp, self.watermark.get());
             if self.pairs.is_empty() {
                 self.pairs.extend(join(&self.join, &value, None).map(|result| (timestamp, result)));
+            }
+            if let Some(missed) = &mut self.missed {
+                missed
+                    .push(Record { key: key.clone(), value: label(value), timestamp, headers: headers.clone() }, out)?;
             }
         }
 

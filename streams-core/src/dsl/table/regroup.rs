@@ -1,11 +1,10 @@
 //! Aggregating a table by another key. A changed row leaves its old group before it joins its new one.
 
-use std::ops::{AddAssign, SubAssign};
-
 use serde::{Deserialize, Serialize};
 
 use super::Table;
 use crate::codec::{Data, Key};
+use crate::dsl::aggregate::{Summable, replace_amount};
 use crate::dsl::wiring::StoreOptions;
 use crate::dsl::{Grouped, Materialized, Stream};
 use crate::record::Record;
@@ -52,13 +51,20 @@ impl<K: Key, G: Key, V: Data> GroupedTable<K, G, V> {
         self.keeping(drop).deltas(&store.name).sum(store, change)
     }
 
-    /// The total of `amount` over each group's rows.
-    pub fn sum<N: Data + Default + AddAssign + SubAssign>(
+    /// The total of `amount` over each group's rows. A total that overflows `N` is an error.
+    pub fn sum<N: Summable + Default>(
         self,
         store: impl Materialized<G, N>,
         amount: impl Fn(&V) -> N + Shared,
     ) -> Table<G, N> {
-        self.keeping(move |value| amount(&value)).aggregate(store, N::default, N::add_assign, N::sub_assign)
+        let store = store.choice();
+        let name = store.name.clone();
+        self.keeping(move |value| amount(&value)).deltas(&name).fold(
+            store,
+            move |total: &mut Option<N>, delta: Delta<N>| {
+                replace_amount(&name, total.get_or_insert_default(), delta.removed, delta.added)
+            },
+        )
     }
 
     /// Starts each group with `init`. For a changed row, `remove` gets its old value, and then `add` its new one.

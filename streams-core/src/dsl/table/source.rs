@@ -73,7 +73,14 @@ impl<K: Key, V: Data> TableKind for KeyValueStore<K, V> {
         let input = input.by_key(&store.name);
         if store.options.ttl.is_some() {
             // A fold sends expiries on too, as deletes.
-            return input.fold_into(store, true, Arc::new(|row: &mut Option<V>, value| *row = value));
+            return input.fold_into(
+                store,
+                true,
+                Arc::new(|row: &mut Option<V>, value| {
+                    *row = value;
+                    Ok(())
+                }),
+            );
         }
         let changes = input.child("to_table");
         let (store, outlet) = (store.declare(&changes), changes.outlet.clone());

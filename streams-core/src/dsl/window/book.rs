@@ -54,26 +54,25 @@ impl<K: Key, A: Data, Id: WindowId> Book<K, A, Id> {
 
     /// Changes a window's result. A new window is put on the agenda of open ones.
     #[inline]
-    pub fn add(&mut self, to: Record<&K, Window>, change: impl FnOnce(&mut Option<A>)) -> Result<()> {
+    pub fn add(&mut self, to: Record<&K, Window>, change: impl FnOnce(&mut Option<A>) -> Result<()>) -> Result<()> {
         let (key, window) = (to.key, to.value);
         if self.change(to, change)? { self.open.insert(window.end, (key, window.start), ()) } else { Ok(()) }
     }
 
     /// Changes a closed window's row, and tells nobody.
-    pub fn amend(&mut self, to: Record<&K, Window>, change: impl FnOnce(&mut Option<A>)) -> Result<()> {
+    pub fn amend(&mut self, to: Record<&K, Window>, change: impl FnOnce(&mut Option<A>) -> Result<()>) -> Result<()> {
         let (key, window) = (to.key, to.value);
         if self.change(to, change)? { self.kept.insert(window.end, (key, window.start), ()) } else { Ok(()) }
     }
 
     /// Says whether the window is new.
     #[inline]
-    fn change(&mut self, to: Record<&K, Window>, change: impl FnOnce(&mut Option<A>)) -> Result<bool> {
+    fn change(&mut self, to: Record<&K, Window>, change: impl FnOnce(&mut Option<A>) -> Result<()>) -> Result<bool> {
         self.rows.modify(&Parts((to.key, Id::of(to.value))), to.headers, |row| {
             let is_new = row.value.is_none();
-            change(&mut row.value);
             row.timestamp = row.timestamp.max(to.timestamp);
-            is_new
-        })
+            change(&mut row.value).map(|()| is_new)
+        })?
     }
 
     /// Takes an open window away, as part of a larger one. Readers of the changes see it deleted.
@@ -96,11 +95,11 @@ impl<K: Key, A: Data, Id: WindowId> Book<K, A, Id> {
     pub fn miss(
         &mut self,
         Record { key, value: window, timestamp, headers }: Record<&K, Window>,
-        add: impl FnOnce(&mut Option<A>),
+        add: impl FnOnce(&mut Option<A>) -> Result<()>,
         out: &mut dyn Outbox,
     ) -> Result<()> {
         let (Some(late), mut alone) = (&mut self.edges.late, None) else { return Ok(()) };
-        add(&mut alone);
+        add(&mut alone)?;
         let key = windowed(key.clone(), window);
         alone.map_or(Ok(()), |value| late.push(Record { key, value, timestamp, headers }, out))
     }

@@ -90,7 +90,7 @@ impl<K: Key, V: 'static, A: Data, F: Fold<V, A>> Assigner<K, V, A, Timestamp> fo
             if target.0 > book.closed_through {
                 return panes.add(target, to(panes.recent), |result| (self.folds.add)(result, value), book);
             }
-            let (add, size, advance) = (self.folds.shared(value), panes.size, panes.advance);
+            let (add, size, advance) = (self.folds.shared(value)?, panes.size, panes.advance);
             book.note_late(timestamp);
             let first_open = first_start(book.closed_through, size, advance);
             if book.edges.late.is_some() {
@@ -110,7 +110,7 @@ impl<K: Key, V: 'static, A: Data, F: Fold<V, A>> Assigner<K, V, A, Timestamp> fo
         if let [window] = self.windows[..] {
             return enter(to(window), |result| (self.folds.add)(result, value), book, out);
         }
-        let add = self.folds.shared(value);
+        let add = self.folds.shared(value)?;
         self.windows.iter().try_for_each(|&window| enter(to(window), &add, book, out))
     }
 
@@ -139,7 +139,7 @@ impl<K: Key, V: 'static, A: Data, F: Fold<V, A>> Assigner<K, V, A, Timestamp> fo
 #[inline]
 fn enter<K: Key, A: Data>(
     to: Record<&K, Window>,
-    add: impl FnOnce(&mut Option<A>),
+    add: impl FnOnce(&mut Option<A>) -> Result<()>,
     book: &mut Book<K, A, Timestamp>,
     out: &mut dyn Outbox,
 ) -> Result<()> {
@@ -170,15 +170,14 @@ impl<K: Key, A: Data> Panes<K, A> {
         &mut self,
         (first_end, count): (Timestamp, Option<i64>),
         Record { key, timestamp, headers, .. }: Record<&K, Window>,
-        add: impl FnOnce(&mut Option<A>),
+        add: impl FnOnce(&mut Option<A>) -> Result<()>,
         book: &Book<K, A, Timestamp>,
     ) -> Result<()> {
         let is_new = self.agenda.modify(first_end, (key, count), headers, |row| {
             let is_new = row.value.is_none();
-            add(&mut row.value);
             row.timestamp = row.timestamp.max(timestamp);
-            is_new
-        })?;
+            add(&mut row.value).map(|()| is_new)
+        })??;
         if is_new && self.eager {
             self.owed += count.unwrap_or(self.usual) as usize;
             if self.owed >= MOST_MERGES {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::dsl::aggregate::Fold;
+use crate::error::Result;
 
 pub(super) struct Folds<V, A, F> {
     pub add: Arc<F>,
@@ -19,17 +20,17 @@ pub(super) enum Sharing<V, A> {
 
 impl<V, A: Clone, F: Fold<V, A>> Folds<V, A, F> {
     /// Returns a way to add the value to any number of results.
-    pub fn shared(&self, value: V) -> impl Fn(&mut Option<A>) + '_ {
+    pub fn shared(&self, value: V) -> Result<impl Fn(&mut Option<A>) -> Result<()> + '_> {
         let (mut alone, mut kept) = (None, None);
         match self.sharing {
             Sharing::Copy(_) => kept = Some(value),
-            Sharing::Merge(_) => (self.add)(&mut alone, value),
+            Sharing::Merge(_) => (self.add)(&mut alone, value)?,
         }
-        move |result| match (&self.sharing, &kept, &alone) {
+        Ok(move |result: &mut Option<A>| match (&self.sharing, &kept, &alone) {
             (Sharing::Copy(copy), Some(value), _) => (self.add)(result, copy(value)),
             (Sharing::Merge(merge), _, Some(alone)) => merge(result, alone.clone()),
-            _ => {}
-        }
+            _ => Ok(()),
+        })
     }
 }
 

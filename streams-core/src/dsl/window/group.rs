@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
-use std::ops::AddAssign;
 use std::sync::Arc;
 
 use super::fixed::Fixed;
@@ -12,7 +11,7 @@ use super::session::Merger;
 use super::sliding::Sliding;
 use super::{Sessions, WindowedTable, Windowing, Windows, wire};
 use crate::codec::{Data, Key};
-use crate::dsl::aggregate::{Fold, adding, merging, reducing, starting_with};
+use crate::dsl::aggregate::{Fold, Summable, adding, merging, reducing, starting_with, summing};
 use crate::dsl::materialized::StoreChoice;
 use crate::dsl::wiring::{Recipe, StateStore, StoreOf, StoreOptions};
 use crate::dsl::{Grouped, Stream};
@@ -73,13 +72,15 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Windows> {
         self.sum(store, |_| 1)
     }
 
-    /// The total of `amount` over each key's windows. Choose a type that the total cannot overflow.
-    pub fn sum<N: Data + AddAssign>(
+    /// The total of `amount` over each key's windows. A total that overflows `N` is an error.
+    pub fn sum<N: Summable>(
         self,
         store: impl MaterializedWindows<K, N, Windows>,
         amount: impl Fn(&V) -> N + Shared,
     ) -> WindowedTable<K, N> {
-        self.combining(store.choice(), move |total: &mut _, value| adding(total, amount(&value)), adding)
+        let store = store.choice();
+        let (add, merge) = (summing(&store.name, amount), adding(&store.name));
+        self.combining(store, add, merge)
     }
 
     /// Each window's first value, then `reduce` of the result so far and each later value.
@@ -167,17 +168,18 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Sessions> {
         self.sum(store, |_| 1)
     }
 
-    /// The total of `amount` over each key's sessions. Choose a type that the total cannot overflow.
-    pub fn sum<N: Data + AddAssign>(
+    /// The total of `amount` over each key's sessions. A total that overflows `N` is an error.
+    pub fn sum<N: Summable>(
         self,
         store: impl MaterializedWindows<K, N, Sessions>,
         amount: impl Fn(&V) -> N + Shared,
     ) -> WindowedTable<K, N> {
-        let (store, add) = (store.choice(), move |total: &mut _, value| adding(total, amount(&value)));
+        let store = store.choice();
+        let (add, merge) = (summing(&store.name, amount), Arc::new(adding(&store.name)));
         if self.grouped.stream.placement.is_by_key() {
-            return self.fold(store, Arc::new(add), Arc::new(adding));
+            return self.fold(store, Arc::new(add), merge);
         }
-        self.partials(&store.name, add).fold(store, Arc::new(adding), Arc::new(adding))
+        self.partials(&store.name, add).fold(store, merge.clone(), merge)
     }
 
     /// Each session's first value, then `reduce` of the result so far and each later value, or later session.

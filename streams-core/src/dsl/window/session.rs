@@ -40,9 +40,12 @@ impl<K: Key, V, A: Data, F: Fold<V, A>> Assigner<K, V, A, Session> for Merger<K,
         let mut merged = None;
         for Session { start, end } in neighbours {
             let part = book.withdraw(&key, Window { start, end }, to.headers.clone())?;
-            part.into_iter().for_each(|part| (self.merge)(&mut merged, part));
+            part.into_iter().try_for_each(|part| (self.merge)(&mut merged, part))?;
         }
-        (self.add)(&mut merged, value);
-        book.add(Record { timestamp: end, ..to }, |result| *result = merged)
+        (self.add)(&mut merged, value)?;
+        book.add(Record { timestamp: end, ..to }, |result| {
+            *result = merged;
+            Ok(())
+        })
     }
 }

@@ -34,7 +34,7 @@ struct Known {
 impl<K: Key, V: 'static, A: Data, F: Fold<V, A>> Assigner<K, V, A, Timestamp> for Sliding<V, A, F> {
     fn assign(&mut self, record: Record<K, V>, book: &mut Book<K, A, Timestamp>, out: &mut dyn Outbox) -> Result<()> {
         let Record { key, value, timestamp, headers } = record;
-        let (add, window) = (self.folds.shared(value), |start: Timestamp| Window::of_size(start.0, self.size));
+        let (add, window) = (self.folds.shared(value)?, |start: Timestamp| Window::of_size(start.0, self.size));
         let to = |start| Record { key: &key, value: window(start), timestamp, headers: headers.clone() };
         let (first, after) = (Timestamp((timestamp.0 - self.size).max(0)), timestamp + millis(1));
         if book.is_closed(window(first)) {
@@ -51,7 +51,8 @@ impl<K: Key, V: 'static, A: Data, F: Fold<V, A>> Assigner<K, V, A, Timestamp> fo
             if let Some(before) = before.filter(|row| row.start < start && row.latest >= start) {
                 let copy = book.rows.get(&Parts((&key, before.start)))?;
                 enter(book, Record { timestamp: before.latest, headers: Headers::default(), ..to(start) }, |new| {
-                    *new = copy
+                    *new = copy;
+                    Ok(())
                 })?;
             }
         }
@@ -70,7 +71,7 @@ impl<K: Key, V: 'static, A: Data, F: Fold<V, A>> Assigner<K, V, A, Timestamp> fo
 fn enter<K: Key, A: Data>(
     book: &mut Book<K, A, Timestamp>,
     to: Record<&K, Window>,
-    change: impl FnOnce(&mut Option<A>),
+    change: impl FnOnce(&mut Option<A>) -> Result<()>,
 ) -> Result<()> {
     if book.is_closed(to.value) { book.amend(to, change) } else { book.add(to, change) }
 }

@@ -47,3 +47,17 @@ fn a_stream_can_join_itself_and_a_key_can_have_many_records() -> Result<()> {
     assert_eq!(sorted(pairs), sorted(expected.collect()));
     Ok(())
 }
+
+#[test]
+fn late_records_of_either_side_can_be_routed() -> Result<()> {
+    let mut rig = Rig::new(|a, b| {
+        let join = a.stream().within("j", b.stream(), JoinWindow::within(millis(10)).grace(millis(0)));
+        labelled("late", text(join.late())).merge(text(join.inner(|a, b| (*a, *b))))
+    })?;
+    assert_eq!(rig.b("k", 1, 95)?, NOTHING);
+    assert_eq!(rig.a("k", 2, 100)?, ["k (2, 1)"]);
+    assert_eq!(rig.b("k", 3, 50)?, ["late k Right(3)"]);
+    assert_eq!(rig.a("k", 4, 86)?, ["late k Left(4)", "k (4, 1)"]);
+    assert_eq!(rig.0.counter("j.late"), Some(2));
+    Ok(())
+}

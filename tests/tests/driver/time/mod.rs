@@ -1,8 +1,10 @@
 //! Watermarks, and everything that waits for one.
 
 mod finatra;
+mod holds;
 mod joins;
 mod model;
+mod overflow;
 mod stores;
 mod timers;
 mod watermarks;
