@@ -126,6 +126,9 @@ impl fmt::Display for Origin<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct TopicId(pub usize);
 
+/// A count of partitions or tasks that comes from a topic is refused above this, before memory is spent on it.
+pub(crate) const MOST_PARTITIONS: usize = 100_000;
+
 /// One partition of one topic.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Partition {

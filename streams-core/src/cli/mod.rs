@@ -2,6 +2,8 @@
 
 mod admin;
 mod arguments;
+#[cfg(test)]
+mod fuzz_tests;
 mod inputs;
 mod interrupt;
 mod lines;

@@ -42,7 +42,7 @@ impl Channel {
         loop {
             match feed.next() {
                 Ok(None) => return Ok(received),
-                Ok(Some((offset, record))) => match records::decode(record.value.unwrap_or_default()) {
+                Ok(Some((offset, record))) => match Control::decode(record.value.unwrap_or_default()) {
                     Ok(control) => received.push(control),
                     Err(newer @ Unreadable::Newer(_)) => {
                         return Err(BrokerError::Fatal(format!(

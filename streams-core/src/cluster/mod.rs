@@ -18,6 +18,7 @@ mod planner;
 mod provision;
 mod records;
 mod report;
+mod soundness;
 pub(crate) mod topics;
 
 pub(crate) use self::coordinator::Coordinator;

@@ -77,6 +77,8 @@ pub(super) enum Unreadable {
     Newer(u32),
     #[error("was not written by this library: {0}")]
     Foreign(#[from] serde_json::Error),
+    #[error("has a count or a position that is out of range")]
+    OutOfRange,
 }
 
 pub(super) fn encode(body: &impl Serialize) -> Vec<u8> {

@@ -66,11 +66,7 @@ fn trees(count: usize) -> Vec<Tree> {
 }
 
 #[test]
-fn both_codecs_give_back_what_they_took() {
-    for tree in trees(3000) {
-        assert_round_trip::<Ordered, _>(&tree);
-        assert_round_trip::<Binary, _>(&tree);
-    }
+fn both_codecs_give_back_floats() {
     for number in [f64::NEG_INFINITY, -1.5, 0.0, f64::MIN_POSITIVE, f64::INFINITY] {
         assert_round_trip::<Ordered, _>(&(number, number as f32));
         assert_round_trip::<Binary, _>(&(number, number as f32));
@@ -87,29 +83,50 @@ fn ordered_bytes_sort_as_their_keys() {
 }
 
 #[test]
-fn short_or_long_bytes_are_errors_and_altered_ones_never_panic() {
+fn fuzz_values_come_back_and_short_or_long_bytes_are_errors() {
     fn check<C: Codec<Tree>>(tree: &Tree, random: &mut Rng) {
-        let mut bytes = bytes::<C, _>(tree);
+        assert_round_trip::<C, _>(tree);
+        let bytes = bytes::<C, _>(tree);
         assert!(C::decode(&bytes[..random.usize(..bytes.len())]).is_err());
         assert!(C::decode(&[&bytes[..], &[0]].concat()).is_err());
-        let place = random.usize(..bytes.len());
-        bytes[place] = random.u8(..);
-        drop(C::decode(&bytes));
     }
-    let mut random = Rng::with_seed(2);
-    for tree in trees(3000) {
-        check::<Ordered>(&tree, &mut random);
-        check::<Binary>(&tree, &mut random);
+    streams_fuzz::cases(|random| {
+        let tree = tree(random, 3);
+        check::<Ordered>(&tree, random);
+        check::<Binary>(&tree, random);
+    });
+}
+
+#[test]
+fn fuzz_whatever_can_be_read_can_be_written_and_read_again() {
+    fn check<C: Codec<Tree> + Codec<T>, T: PartialEq + Debug>() {
+        let valid = trees(200).into_iter().map(|tree| bytes::<C, _>(&tree)).filter(|bytes| bytes.len() < 1000);
+        streams_fuzz::bytes(&Vec::from_iter(valid), |input| {
+            <C as Codec<T>>::decode(input).iter().for_each(assert_round_trip::<C, T>);
+        });
     }
+    check::<Ordered, Tree>();
+    check::<Binary, Tree>();
+    check::<Binary, serde_json::Value>();
 }
 
 #[test]
 fn a_value_too_deep_to_read_is_not_written() {
-    let mut tree = Tree::Unit;
-    while Binary::encode(&tree, &mut Vec::new()).is_ok() {
-        assert_round_trip::<Binary, _>(&tree);
-        tree = Tree::List(vec![tree]);
+    fn check<C: Codec<Tree>>(wrap: fn(Tree) -> Tree) {
+        let mut tree = Tree::Small { signed: 0, unsigned: 0 };
+        for _ in 0..64 {
+            if C::encode(&tree, &mut Vec::new()).is_ok() {
+                assert_round_trip::<C, _>(&tree);
+            }
+            tree = wrap(tree);
+        }
+        assert_eq!(C::encode(&tree, &mut Vec::new()).unwrap_err().to_string(), "it is nested more than 128 deep");
     }
+    for wrap in [|tree| Tree::List(vec![Tree::Unit, tree]), |tree| Tree::Pair(Box::new((Tree::Unit, Some(tree))))] {
+        check::<Ordered>(wrap);
+        check::<Binary>(wrap);
+    }
+    assert_round_trip::<Ordered, _>(&trees(500));
     let endless = <Binary as Codec<serde_json::Value>>::decode(&[0x91; 100_000]).unwrap_err();
     assert!(endless.to_string().contains("nested more than 128"));
     assert!(<Ordered as Codec<Tree>>::decode(&[9, 1].repeat(100_000)).is_err());

@@ -126,4 +126,29 @@ mod tests {
         assert!(WindowStart::<String>::FORMAT.decode(Some(b"short")).is_err());
         Ok(())
     }
+
+    #[test]
+    fn fuzz_windowed_keys_come_back_from_bytes_and_from_their_notation() {
+        fn check<T: Message>(bytes: &[u8]) {
+            let (Ok(key), notation, mut json) =
+                (T::FORMAT.decode(Some(bytes)), T::FORMAT.encoding.notation, Vec::new())
+            else {
+                return;
+            };
+            assert_eq!(T::FORMAT.encode(&key, &mut Vec::new()).unwrap(), Some(bytes));
+            notation::to_json(notation, Some(bytes), &mut json).unwrap();
+            assert_eq!(notation::from_json(notation, str::from_utf8(&json).unwrap()).unwrap(), bytes);
+        }
+        streams_fuzz::bytes(&[b"8 bytes.\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0\x01"], |bytes| {
+            check::<Windowed<String>>(bytes);
+            check::<Windowed<i64>>(bytes);
+            check::<WindowStart<Vec<u8>>>(bytes);
+            check::<WindowStart<WindowStart<String>>>(bytes);
+        });
+        streams_fuzz::text(&[r#"{"key":"a\u00e9","start":1,"end":2}"#], |json| {
+            if let Ok(bytes) = from_json::<String, 2>(json) {
+                Windowed::<String>::FORMAT.decode(Some(&bytes)).unwrap();
+            }
+        });
+    }
 }

@@ -1,5 +1,7 @@
 //! Java's `sasl.jaas.config`, in librdkafka's terms.
 
+use std::str::Chars;
+
 pub(super) const ADVICE: &str = "expected a PLAIN, SCRAM or OAUTHBEARER login, such as `org.apache.kafka.common.\
     security.plain.PlainLoginModule required username=\"...\" password=\"...\";`. For Kerberos, use `sasl.kerberos.*`. \
     For MSK IAM, remove it, set `sasl.mechanism=OAUTHBEARER` and implement `Topology::token_source`";
@@ -48,7 +50,11 @@ fn token_login(options: Vec<(&str, String)>) -> Option<Translated> {
                 ("enable.sasl.oauthbearer.unsecure.jwt", "true".to_owned()),
                 ("sasl.oauthbearer.config", format!("principal={value}")),
             ]),
-            _ => extensions.push(format!("{}={value}", name.strip_prefix("extension_")?)),
+            _ => {
+                // librdkafka splits the list at commas, and takes a backslash for an escape.
+                let extension = format!("{}={value}", name.strip_prefix("extension_")?);
+                extensions.push(extension.replace('\\', r"\\").replace(',', r"\,"));
+            }
         }
     }
     translated.extend((!extensions.is_empty()).then(|| ("sasl.oauthbearer.extensions", extensions.join(","))));
@@ -65,9 +71,30 @@ fn option_value(text: &str) -> Option<(String, &str)> {
     let mut letters = text[1..].chars();
     loop {
         match letters.next()? {
-            '\\' => value.push(letters.next()?),
+            '\\' => value.push(escaped(&mut letters)?),
             letter if letter == quote => return Some((value, letters.as_str())),
             letter => value.push(letter),
         }
     }
+}
+
+/// What follows a backslash, by the rules of the `StreamTokenizer` that Java reads a login with.
+fn escaped(letters: &mut Chars) -> Option<char> {
+    let rest = letters.as_str();
+    let most_digits = if rest < "4" { 3 } else { 2 };
+    let digits = rest.bytes().take(most_digits).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+    if let Ok(code) = u8::from_str_radix(&rest[..digits], 8) {
+        *letters = rest[digits..].chars();
+        return Some(code.into());
+    }
+    Some(match letters.next()? {
+        'a' => '\x07',
+        'b' => '\x08',
+        'f' => '\x0c',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\x0b',
+        letter => letter,
+    })
 }

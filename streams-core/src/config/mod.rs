@@ -1,6 +1,8 @@
 //! Configuration: text from files, the environment and the command line, and its checked form.
 
 mod clients;
+#[cfg(test)]
+mod fuzz_tests;
 mod given;
 mod http;
 mod jaas;
@@ -18,6 +20,7 @@ mod value;
 pub(crate) use self::given::Given;
 pub(crate) use self::http::HttpSettings;
 pub(crate) use self::reader::SettingsReader;
+pub(crate) use self::runtime::MOST_THREADS;
 pub(crate) use self::settings::{ClientProperties, Guarantee, OffsetReset, Settings, StaticShard};
 pub use self::sources::Config;
 pub use self::token::{Token, TokenSource};

@@ -7,8 +7,10 @@ use serde::de::DeserializeOwned;
 
 use super::clients::{self, Client};
 use super::{Guarantee, OffsetReset, Settings, SettingsReader, StaticShard, http, java};
+use crate::record::MOST_PARTITIONS;
 use crate::time::{millis, secs};
 
+pub(crate) const MOST_THREADS: usize = 1024;
 const PLAIN: &[&str] = &[""];
 const HOUR_MS: u64 = 3_600_000;
 /// The default of the broker's `transaction.max.timeout.ms`.
@@ -31,7 +33,7 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     }
     settings.guarantee = given(reader, PLAIN, "processing.guarantee").unwrap_or(settings.guarantee);
     settings.offset_reset = given(reader, consumer, "auto.offset.reset").unwrap_or(OffsetReset::Unset);
-    settings.threads = within(reader, PLAIN, "num.stream.threads", 1..=1024).unwrap_or(settings.threads);
+    settings.threads = within(reader, PLAIN, "num.stream.threads", 1..=MOST_THREADS).unwrap_or(settings.threads);
     settings.standby_replicas = within(reader, PLAIN, "num.standby.replicas", 0..=1024).unwrap_or(0);
     settings.zone = reader.text("standby.zone").filter(|zone| !zone.is_empty());
     settings.shard = read_shard(reader);
@@ -63,8 +65,8 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
 }
 
 fn read_shard(reader: &mut SettingsReader) -> Option<StaticShard> {
-    let count = within(reader, PLAIN, "static.shards", 1..=100_000);
-    let index = within(reader, PLAIN, "static.shard", 0..=count.unwrap_or(100_000) - 1);
+    let count = within(reader, PLAIN, "static.shards", 1..=MOST_PARTITIONS);
+    let index = within(reader, PLAIN, "static.shard", 0..=count.unwrap_or(MOST_PARTITIONS) - 1);
     match (reader.text("static.shards"), reader.text("static.shard")) {
         (Some(_), None) => reader.refuse("static.shards", "also set `static.shard`, this instance's number from 0"),
         (None, Some(_)) => reader.refuse("static.shard", "also set `static.shards`, the number of instances"),

@@ -53,7 +53,9 @@ impl Config {
         let path: Arc<Path> = path.as_ref().into();
         let shown = path.display();
         let bytes = std::fs::read(&path).map_err(|cause| format!("cannot read {shown}: {cause}"))?;
-        for line in PropertiesIter::new_with_encoding(bytes.as_slice(), encoding_rs::UTF_8) {
+        // The parser's own decoding panics on a file that ends within a character.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
             // The parser's own message can quote the line, which may hold a secret.
             let line = line.map_err(|cause| {
                 let number = cause.line_number().unwrap_or(1);

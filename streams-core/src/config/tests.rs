@@ -7,7 +7,7 @@ use super::*;
 use crate::error::Result;
 use crate::time::{millis, secs};
 
-fn read(config: Config) -> Result<Settings> {
+pub(super) fn read(config: Config) -> Result<Settings> {
     let mut reader = SettingsReader::new(config);
     let settings = reader.runtime("app");
     reader.finish().map(|()| settings)
@@ -21,7 +21,7 @@ fn complaint(config: Config) -> String {
     read(config).err().expect("the settings are refused").to_string()
 }
 
-fn file(bytes: impl AsRef<[u8]>) -> Result<Config> {
+pub(super) fn file(bytes: impl AsRef<[u8]>) -> Result<Config> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(bytes.as_ref())?;
     Config::default().with_file(file.path())
@@ -82,6 +82,7 @@ fn a_file_from_windows_reads_like_a_clean_one() -> Result<()> {
         assert_eq!((&*settings.application_id, settings.state_dir.to_str()), ("a", Some("/données")));
     }
     assert!(file(b"a=1\nstate.dir=/donn\xe9es").unwrap_err().to_string().contains("line 2: it is not UTF-8"));
+    assert!(file(b"state.dir=/caf\xe9").unwrap_err().to_string().contains("line 1: it is not UTF-8"));
     assert!(file("\nstate.dir=C:\\users").unwrap_err().to_string().contains("line 2: `\\u` must"));
     Ok(())
 }

@@ -87,4 +87,15 @@ mod tests {
         assert!(Progress::decode(r#"{"v":2}"#).unwrap_err().to_string().contains("upgrade"));
         Ok(())
     }
+
+    #[test]
+    fn fuzz_metadata_that_is_read_can_be_committed_again() {
+        let valid = r#"{"v":1,"stamp":"m/3/7","stream_time":9,"deadlines":{"42":20},"watermarks":{"7":8},"sweeps":{"5":[1,2]}}"#;
+        assert!(Progress::decode(valid).unwrap().is_some());
+        streams_fuzz::text(&[valid], |text| {
+            if let Ok(Some(progress)) = Progress::decode(text) {
+                assert_eq!(Progress::decode(&progress.encode().unwrap()).unwrap(), Some(progress));
+            }
+        });
+    }
 }

@@ -4,6 +4,7 @@ mod aggregates;
 mod dead_letters;
 mod fields;
 mod joins;
+mod limits;
 mod macros;
 mod placement;
 mod queries;

@@ -29,7 +29,7 @@ impl Ordered {
     /// Encodes borrowed forms too.
     #[inline]
     pub(crate) fn write(value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) -> Result<()> {
-        Ok(value.serialize(&mut write::Writer(out))?)
+        Ok(value.serialize(&mut write::Writer::new(out))?)
     }
 }
 

@@ -3,16 +3,37 @@
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use super::{END, ESCAPE, MORE, WIDE_VARIANT};
-use crate::codec::input::Failure;
+use crate::codec::input::{Failure, MAX_DEPTH, too_deep};
 
 type Done = Result<(), Failure>;
 
-pub(super) struct Writer<'a>(pub &'a mut Vec<u8>);
+pub(super) struct Writer<'a> {
+    out: &'a mut Vec<u8>,
+    /// Counted as the reader will, since what cannot be read must not be stored.
+    depth: usize,
+}
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    #[inline]
+    pub fn new(out: &'a mut Vec<u8>) -> Self {
+        Self { out, depth: 0 }
+    }
+
+    #[inline]
+    fn descend(&mut self) -> Result<&mut Self, Failure> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { Err(too_deep()) } else { Ok(self) }
+    }
+
+    #[inline]
+    fn ascend(&mut self, ending: &[u8]) -> Done {
+        self.depth -= 1;
+        self.put(ending)
+    }
+
     #[inline]
     fn put(&mut self, bytes: &[u8]) -> Done {
-        self.0.extend_from_slice(bytes);
+        self.out.extend_from_slice(bytes);
         Ok(())
     }
 
@@ -22,7 +43,7 @@ impl Writer<'_> {
             Ok(narrow) if narrow < WIDE_VARIANT => self.put(&[narrow])?,
             _ => (WIDE_VARIANT, index).serialize(&mut *self)?,
         }
-        Ok(self)
+        self.descend()
     }
 }
 
@@ -77,13 +98,13 @@ impl Serializer for &mut Writer<'_> {
     #[inline]
     fn serialize_bytes(self, bytes: &[u8]) -> Done {
         if bytes.iter().fold(true, |plain, &byte| plain & (byte > ESCAPE)) {
-            self.0.extend_from_slice(bytes);
+            self.out.extend_from_slice(bytes);
         } else {
             for &byte in bytes {
                 if byte <= ESCAPE {
-                    self.0.push(ESCAPE);
+                    self.out.push(ESCAPE);
                 }
-                self.0.push(byte);
+                self.out.push(byte);
             }
         }
         self.put(&[END])
@@ -94,7 +115,8 @@ impl Serializer for &mut Writer<'_> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
-        (MORE, value).serialize(self)
+        (MORE, value).serialize(self.descend()?)?;
+        self.ascend(&[])
     }
 
     fn serialize_unit(self) -> Done {
@@ -106,7 +128,7 @@ impl Serializer for &mut Writer<'_> {
     }
 
     fn serialize_unit_variant(self, _: &'static str, index: u32, _: &'static str) -> Done {
-        self.variant(index).map(drop)
+        self.variant(index)?.ascend(&[])
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Done {
@@ -114,11 +136,12 @@ impl Serializer for &mut Writer<'_> {
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, index: u32, _: &str, value: &T) -> Done {
-        value.serialize(self.variant(index)?)
+        value.serialize(self.variant(index)?)?;
+        self.ascend(&[])
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Result<Self, Failure> {
-        Ok(self)
+        self.descend()
     }
 
     #[inline]
@@ -135,7 +158,8 @@ impl Serializer for &mut Writer<'_> {
     }
 
     fn serialize_map(self, length: Option<usize>) -> Result<Self, Failure> {
-        length.map(|_| self).ok_or_else(|| Failure::custom("a key cannot use `#[serde(flatten)]`"))
+        length.ok_or_else(|| Failure::custom("a key cannot use `#[serde(flatten)]`"))?;
+        self.descend()
     }
 
     #[inline]
@@ -157,11 +181,11 @@ impl ser::SerializeSeq for &mut Writer<'_> {
     type Error = Failure;
 
     fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Done {
-        self.serialize_some(item)
+        (MORE, item).serialize(&mut **self)
     }
 
     fn end(self) -> Done {
-        self.put(&[END])
+        self.ascend(&[END])
     }
 }
 
@@ -170,7 +194,7 @@ impl ser::SerializeMap for &mut Writer<'_> {
     type Error = Failure;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
-        self.serialize_some(key)
+        (MORE, key).serialize(&mut **self)
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
@@ -178,13 +202,13 @@ impl ser::SerializeMap for &mut Writer<'_> {
     }
 
     fn end(self) -> Done {
-        self.put(&[END])
+        self.ascend(&[END])
     }
 }
 
-/// Fields follow each other with nothing between them.
+/// Fields follow each other with nothing between them. Only a variant is a level of nesting.
 macro_rules! fields {
-    ($($kind:ident::$method:ident($($name:ty)?)),*) => {$(
+    ($($kind:ident::$method:ident($($name:ty)?), $levels:literal);*) => {$(
         impl ser::$kind for &mut Writer<'_> {
             type Ok = ();
             type Error = Failure;
@@ -200,15 +224,16 @@ macro_rules! fields {
 
             #[inline]
             fn end(self) -> Done {
+                self.depth -= $levels;
                 Ok(())
             }
         }
     )*};
 }
 fields!(
-    SerializeTuple::serialize_element(),
-    SerializeTupleStruct::serialize_field(),
-    SerializeTupleVariant::serialize_field(),
-    SerializeStruct::serialize_field(&'static str),
-    SerializeStructVariant::serialize_field(&'static str)
+    SerializeTuple::serialize_element(), 0;
+    SerializeTupleStruct::serialize_field(), 0;
+    SerializeTupleVariant::serialize_field(), 1;
+    SerializeStruct::serialize_field(&'static str), 0;
+    SerializeStructVariant::serialize_field(&'static str), 1
 );

@@ -5,6 +5,7 @@ mod checkpoints;
 mod files;
 #[cfg(feature = "rocksdb")]
 mod format_1;
+mod fuzz;
 mod memory;
 mod model;
 mod operations;

@@ -8,7 +8,7 @@ use tracing::warn;
 
 use crate::broker::{Admin, Edge};
 use crate::error::Result;
-use crate::record::Partition;
+use crate::record::{MOST_PARTITIONS, Partition};
 use crate::time::Timestamp;
 
 const VERSION: u32 = 1;
@@ -35,9 +35,18 @@ impl Report {
     pub fn decode(bytes: Option<&[u8]>) -> Result<Self> {
         let report: Self = serde_json::from_slice(bytes.ok_or("it has neither a key nor a value")?)?;
         match report.version {
-            VERSION => Ok(report),
+            VERSION if report.is_sound() => Ok(report),
+            VERSION => Err("it is a watermark whose partitions or offsets are out of range".into()),
             other => Err(format!("it is a watermark of version {other}; upgrade this program").into()),
         }
+    }
+
+    fn is_sound(&self) -> bool {
+        let stretches = || self.read.iter().flat_map(|extent| &extent.0);
+        (0..self.tasks).contains(&self.task)
+            && self.tasks as usize <= MOST_PARTITIONS
+            && stretches().all(|it| (0..it.partitions.end).contains(&it.partitions.start) && it.offsets >= 0)
+            && stretches().map(|it| it.partitions.len()).sum::<usize>() <= MOST_PARTITIONS
     }
 }
 
@@ -73,7 +82,8 @@ impl Extent {
         for next in all {
             match joined.last_mut() {
                 Some(last) if last.topic == next.topic && last.partitions.end == next.partitions.start => {
-                    (last.partitions.end, last.offsets) = (next.partitions.end, last.offsets + next.offsets);
+                    (last.partitions.end, last.offsets) =
+                        (next.partitions.end, last.offsets.saturating_add(next.offsets));
                 }
                 _ => joined.push(next.clone()),
             }
@@ -121,5 +131,43 @@ mod tests {
         let Extent(union) = Extent::union([at(1, 5), at(0, 7), at(1, 3), at(3, 1)].iter());
         let union: Vec<_> = union.into_iter().map(|stretch| (stretch.partitions, stretch.offsets)).collect();
         assert_eq!(union, [(0..2, 10), (3..4, 1)]);
+    }
+
+    const TWO_STRETCHES: &str = r#"{"v":1,"writer":0,"task":2,"tasks":4,"watermark":999,"read":[
+    {"topic":"in","partitions":{"start":0,"end":2},"offsets":3},{"topic":"in","partitions":{"start":2,"end":3},"offsets":17}]}"#;
+
+    #[test]
+    fn a_report_of_too_many_partitions_is_refused() {
+        for (usual, past) in [(r#""tasks":4"#, r#""tasks":100001"#), (r#""end":3"#, r#""end":100001"#)] {
+            let error = Report::decode(Some(TWO_STRETCHES.replace(usual, past).as_bytes())).unwrap_err();
+            assert!(error.to_string().contains("out of range"), "{error}");
+        }
+    }
+
+    #[test]
+    fn fuzz_a_report_that_is_read_can_be_acted_on() {
+        use crate::task::watermark::origins::{Name, Origins};
+        use crate::time::secs;
+
+        let broker = crate::broker::Embedded::new();
+        broker.create_topic("in", 3);
+        let admin = broker.connect(&crate::config::Settings::new("app"));
+        streams_fuzz::bytes(&[TWO_STRETCHES], |bytes| {
+            let Ok(report) = Report::decode(Some(bytes)) else { return };
+            assert_eq!(Report::decode(Some(&serde_json::to_vec(&report).unwrap())).unwrap(), report);
+            let mut origins = Origins::new(secs(1));
+            origins.hear_report(0, report.clone(), secs(0));
+            for task in (0..report.tasks).filter(|task| *task != report.task) {
+                origins.hear(
+                    Name::Upstream { input: 0, writer: report.writer, task },
+                    Timestamp(5000),
+                    Some(Extent::default()),
+                    secs(9),
+                );
+            }
+            origins.skip_idle(Timestamp::MIN, secs(9), &*admin);
+            assert!(origins.lowest().0 >= report.watermark.min(Timestamp(5000)));
+            assert_eq!(origins.read().is_some(), report.read.is_some());
+        });
     }
 }
