@@ -12,6 +12,7 @@ use crate::config::{Config, SettingsReader, TokenSource};
 use crate::dsl::GraphRef;
 use crate::dsl::wiring::{Declaration, Fields, StateStore};
 use crate::error::{Result, StreamsError};
+use crate::executor::Executor;
 use crate::http::Server;
 use crate::query::Query;
 use crate::runtime::{self, Desk, State};
@@ -95,7 +96,10 @@ impl Streams {
         let streams = Self::over(Desk::new(blueprint.clone()))?;
         let disk = Arc::new(Disk::open(&blueprint.settings, &blueprint.shape.stores)?);
         let broker = Arc::new(Kafka::new(&blueprint.settings)?);
-        runtime::start(Services { blueprint, broker, disk, verify: false }, streams.0.desk.clone())?;
+        runtime::start(
+            Services { blueprint, broker, disk, executor: Executor::default(), verify: false },
+            streams.0.desk.clone(),
+        )?;
         Ok(streams)
     }
 

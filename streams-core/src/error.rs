@@ -29,6 +29,11 @@ impl Error {
         error
     }
 
+    pub(crate) fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        format!("panicked: {}", text.unwrap_or("no message")).into()
+    }
+
     pub(crate) fn is_transient(&self) -> bool {
         self.0.transient
     }

@@ -16,6 +16,7 @@ mod component;
 mod config;
 mod dsl;
 mod error;
+mod executor;
 mod http;
 mod metrics;
 mod query;
@@ -37,6 +38,7 @@ pub use streams_macros::*;
 
 pub use crate::app::{Streams, Topology};
 pub use crate::codec::{WindowStart, Windowed};
+pub use crate::component::{AsyncProcessor, Batch, Emitter, EmitterTypes, Identity};
 pub use crate::component::{Context, NoTimer, NoWatermark, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::config::{Config, Token, TokenSource};
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
@@ -62,6 +64,7 @@ pub mod prelude {
     pub use tracing::{debug, error, info, trace, warn};
 
     pub use crate::codec::{Data, Json, Key};
+    pub use crate::{AsyncProcessor, Batch, Emitter, Identity};
     pub use crate::{
         Clock, Config, Context, Counter, Either, Error, Input, JoinWindow, KeyValueStore, Output, Processor, Record,
         Result, SessionStore, Sessions, Stream, Streams, Table, TestDriver, Timestamp, Topology, ValueMapper,

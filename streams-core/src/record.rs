@@ -105,6 +105,13 @@ impl<'a> IntoIterator for &'a Headers {
 /// A record as the broker holds it. `None` is null, which differs from empty.
 pub(crate) type RawRecord<'a> = Record<Option<&'a [u8]>, Option<&'a [u8]>>;
 
+impl Record<Option<Vec<u8>>, Option<Vec<u8>>> {
+    pub(crate) fn as_raw(&self) -> RawRecord<'_> {
+        let Self { key, value, timestamp, headers } = self;
+        Record { key: key.as_deref(), value: value.as_deref(), timestamp: *timestamp, headers: headers.clone() }
+    }
+}
+
 /// Where an input record was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Origin<'a> {

@@ -13,6 +13,7 @@ use crate::config::Config;
 use crate::dsl::Input;
 use crate::dsl::wiring::{Port, StateStore, StoreKind, Topic};
 use crate::error::{Result, StreamsError};
+use crate::executor::Executor;
 use crate::query::{KeyValueState, Query};
 use crate::record::Record;
 use crate::runtime::{Desk, Local, Written};
@@ -47,8 +48,18 @@ impl<A: Topology> TestDriver<A> {
 
     /// Starts it with settings. `adjust` runs before `build`: the place to swap a client for a fake.
     pub fn with(config: Config, adjust: impl FnOnce(&mut A)) -> Result<Self> {
+        Self::start(config, adjust, Executor::in_virtual_time())
+    }
+
+    /// Like [`with`](Self::with), for async processors and emitters that use real sockets. Tokio's timers then take
+    /// real time, where they would otherwise move the driver's clock.
+    pub fn with_network(config: Config, adjust: impl FnOnce(&mut A)) -> Result<Self> {
+        Self::start(config, adjust, Executor::default())
+    }
+
+    fn start(config: Config, adjust: impl FnOnce(&mut A), executor: Executor) -> Result<Self> {
         let blueprint = app::build(config.in_virtual_time(), adjust)?;
-        let local = Local::start(Desk::new(blueprint), PARTITIONS, START, true)?;
+        let local = Local::start(Desk::new(blueprint), PARTITIONS, START, executor, true)?;
         Ok(Self { local, unread: BTreeMap::new(), batching: false, application: PhantomData })
     }
 
@@ -135,7 +146,9 @@ impl<A: Topology> TestDriver<A> {
 
     /// Moves the clock on in one jump, and runs the wall-clock schedules that are due.
     pub fn advance(&mut self, by: Duration) -> Result<()> {
-        self.local.advance_to(self.now() + by);
+        let end = self.now() + by;
+        self.local.retry_until(end)?;
+        self.local.advance_to(end);
         self.settle()
     }
 

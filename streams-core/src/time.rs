@@ -62,6 +62,17 @@ pub const fn millis(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
 }
 
+/// The pauses between tries of something outside that is down: 20 ms, and then twice as long each time, up to 5 s.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Backoff(Duration);
+
+impl Backoff {
+    pub fn next_delay(&mut self) -> Duration {
+        self.0 = (self.0 * 2).clamp(millis(20), secs(5));
+        self.0
+    }
+}
+
 /// Which time a schedule follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Clock {

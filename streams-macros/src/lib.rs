@@ -45,6 +45,9 @@ pub fn value_mapper(options: TokenStream, item: TokenStream) -> TokenStream {
 /// It takes `input = (Key, Value)` and `output = (Key, Value)`. With `keeps_key` it promises to forward only the key
 /// that it was given, which spares a repartition before state downstream.
 ///
+/// With `concurrency = N`, implement `AsyncProcessor` instead. That takes `timeout = duration` and `retries = N`, keeps
+/// the key, and has no stores, outputs or timers.
+///
 /// | Field | Filled with |
 /// |---|---|
 /// | `#[store]` | the task's part of a [`macro@state_store`], or a private store, which takes the same options except `name` |
@@ -57,6 +60,17 @@ pub fn value_mapper(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn processor(options: TokenStream, item: TokenStream) -> TokenStream {
     mistakes::expand(component::processor, options.into(), item.into()).into()
+}
+
+/// Declares a struct that writes records to something outside Kafka, and generates its `supplier`. Implement
+/// `Emitter` for it.
+///
+/// It takes `input = (Key, Value)`. Its `name`, `version` and `description` are, unless given, the struct's name, the
+/// package's version and the first paragraph of the struct's documentation. Its fields are those of a
+/// [`macro@processor`], except `#[store]` and `#[output]`.
+#[proc_macro_attribute]
+pub fn emitter(options: TokenStream, item: TokenStream) -> TokenStream {
+    mistakes::expand(component::emitter, options.into(), item.into()).into()
 }
 
 /// Names a store, which all components with a `#[store]` field of this type share. The struct wraps one store, and

@@ -77,6 +77,13 @@ impl<'a> Options<'a> {
         self.given.iter().any(|(given, _)| given == name)
     }
 
+    /// Reports the option, if it is given.
+    pub fn refuse(&self, name: &str, message: &str) {
+        if let Some((given, _)) = self.given.iter().find(|(given, _)| given == name) {
+            self.mistakes.report(given, message);
+        }
+    }
+
     /// `None` if it is absent or, as has then been reported, malformed.
     pub fn optional<T: Parse>(&self, name: &str) -> Option<T> {
         self.read(name)?.ok()

@@ -16,6 +16,7 @@ use super::signals;
 use crate::app::Streams;
 use crate::codec::{Notation, notation};
 use crate::error::Result;
+use crate::executor::Executor;
 use crate::record::Record;
 use crate::runtime::{Desk, Local, Written};
 use crate::task::catch_panic;
@@ -91,15 +92,18 @@ impl Replay<'_> {
     }
 
     fn finish(&mut self) -> Result<()> {
+        let interrupt = self.interrupt;
         let local = self.started(self.next_time)?;
-        let outcome = local.end_input().and_then(|()| local.stop());
+        let outcome = end_input(local, interrupt).and_then(|()| local.stop());
         self.print_results().and(outcome)
     }
 
     fn started(&mut self, wall: Timestamp) -> Result<&mut Local> {
         match &mut self.local {
             Some(local) => Ok(local),
-            empty => Ok(empty.insert(Local::start(self.desk.clone(), self.partitions, wall, false)?)),
+            empty => {
+                Ok(empty.insert(Local::start(self.desk.clone(), self.partitions, wall, Executor::default(), false)?))
+            }
         }
     }
 
@@ -127,7 +131,21 @@ fn send(local: &mut Local, incoming: &Incoming, timestamp: Timestamp, interrupt:
     local.settle()?;
     local.append(&incoming.topic.name, &Record::new(incoming.key.as_deref(), incoming.value.as_deref(), timestamp));
     local.settle()?;
-    // An outage ends in real time.
+    outlast_outage(local, interrupt)
+}
+
+fn end_input(local: &mut Local, interrupt: &Interrupt) -> Result<()> {
+    local.end_input()?;
+    // Going back to the last commit forgets that the input has ended.
+    while local.next_retry().is_some() {
+        outlast_outage(local, interrupt)?;
+        local.end_input()?;
+    }
+    Ok(())
+}
+
+/// An outage ends in real time.
+fn outlast_outage(local: &mut Local, interrupt: &Interrupt) -> Result<()> {
     while let Some(delay) = local.next_retry() {
         interrupt.check()?;
         std::thread::sleep(delay);

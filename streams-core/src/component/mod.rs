@@ -1,8 +1,11 @@
 //! The traits that users implement, and what their code sees of its task.
 
 mod commons;
+mod concurrent;
 mod context;
+mod emitter;
 mod output;
+mod receipt;
 mod schedule;
 mod scope;
 mod sweep;
@@ -10,9 +13,12 @@ mod timer;
 mod watermark;
 
 pub(crate) use self::commons::Commons;
+pub use self::concurrent::AsyncProcessor;
 pub use self::context::Context;
+pub use self::emitter::{Batch, Emitter, EmitterTypes, Identity};
 pub use self::output::Output;
 pub(crate) use self::output::{Encoder, Outbox, Target};
+pub(crate) use self::receipt::Receipt;
 pub(crate) use self::scope::{Scope, SweepPositions, WallDeadlines};
 pub(crate) use self::timer::TimerChange;
 pub(crate) use self::timer::WatermarkArgument;
@@ -47,7 +53,8 @@ pub trait Types: Sized + 'static {
 /// Only stores outlive an instance. After a failure or a move, the task builds a new one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has `#[processor]` but no behaviour",
-    note = "write `impl Processor for {Self}` with a `process` method"
+    note = "write `impl Processor for {Self}` with a `process` method",
+    note = "for an `AsyncProcessor`, add `concurrency = 16` to the attribute"
 )]
 pub trait Processor: Types {
     /// Handles one record. An error or a panic stops the application, and names the record.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Watermarks;
+use super::{Receipt, Watermarks};
 use crate::metrics::{Metrics, Tallies};
 use crate::record::Origin;
 use crate::time::{Clock, TaskTime, Timestamp};
@@ -25,6 +25,10 @@ pub(crate) struct Scope {
     pub wall: Cell<Timestamp>,
     /// The record in hand: its index in `topics`, and its offset.
     pub reading: Cell<Option<(usize, i64)>>,
+    /// The one issued last.
+    pub receipt: Cell<Option<Rc<Receipt>>>,
+    /// Whether an async processor or an emitter is full, so that the task must take no more records.
+    pub is_crowded: Cell<bool>,
     /// As last committed. Schedules take theirs when they are made again.
     pub restored_deadlines: RefCell<WallDeadlines>,
     pub wall_deadlines: RefCell<WallDeadlines>,
@@ -45,6 +49,8 @@ impl Scope {
             time: Rc::default(),
             wall: Cell::new(Timestamp::MIN),
             reading: Cell::new(None),
+            receipt: Cell::new(None),
+            is_crowded: Cell::new(false),
             restored_deadlines: RefCell::default(),
             wall_deadlines: RefCell::default(),
             watermarks: Watermarks::default(),
@@ -58,8 +64,11 @@ impl Scope {
     }
 
     pub fn origin(&self) -> Option<Origin<'_>> {
-        let (input, offset) = self.reading.get()?;
-        Some(Origin { topic: &self.topics[input], partition: self.partition, offset })
+        self.reading.get().map(|reading| self.origin_of(reading))
+    }
+
+    pub fn origin_of(&self, (input, offset): (usize, i64)) -> Origin<'_> {
+        Origin { topic: &self.topics[input], partition: self.partition, offset }
     }
 
     pub fn now(&self, clock: Clock) -> Timestamp {

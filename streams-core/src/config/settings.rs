@@ -89,6 +89,11 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    /// How long a commit may wait for async calls and emitters, and still end within its transaction.
+    pub fn commit_patience(&self) -> Duration {
+        (self.transaction_timeout - self.commit_interval.min(self.transaction_timeout / 2)) * 3 / 4
+    }
+
     /// The defaults.
     pub fn new(application_id: &str) -> Self {
         Self {

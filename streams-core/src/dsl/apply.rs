@@ -33,7 +33,7 @@ pub trait Component<K, V>: Sized {
 }
 
 impl<K: 'static, V: 'static> Stream<K, V> {
-    /// Runs each record through a `#[processor]` or a `#[value_mapper]`.
+    /// Runs each record through a `#[processor]` or a `#[value_mapper]`, or ends the stream in an `#[emitter]`.
     ///
     /// `name` prefixes the component's private stores, repartition topic, settings and metrics, so one component
     /// can be used twice. A component with stores gets a repartition first if the key may have changed.

@@ -10,10 +10,11 @@ use crate::broker::Edge;
 use crate::broker::Embedded;
 use crate::cluster::topics;
 use crate::error::Result;
+use crate::executor::Executor;
 use crate::record::{Partition, RawRecord, TaskId, partition_for};
 use crate::store::Disk;
 use crate::task::{Services, Task};
-use crate::time::{Now, Timestamp};
+use crate::time::{Now, Timestamp, Wake};
 use crate::topology::{Blueprint, TopicRole};
 use crate::worker::{Question, Worker};
 
@@ -39,7 +40,7 @@ pub(crate) struct Local {
 
 impl Local {
     /// Creates each declared topic with `partitions`, and starts the application at the wall-clock time `wall`.
-    pub fn start(desk: Arc<Desk>, partitions: i32, wall: Timestamp, verify: bool) -> Result<Self> {
+    pub fn start(desk: Arc<Desk>, partitions: i32, wall: Timestamp, executor: Executor, verify: bool) -> Result<Self> {
         let blueprint = desk.blueprint().clone();
         let (broker, shape) = (Embedded::new(), blueprint.shape.clone());
         broker.auto_create_topics(partitions);
@@ -56,7 +57,7 @@ impl Local {
             None => !logs.iter().any(|log| **log == *name),
         });
         let tap = Tap { broker: broker.connect(&blueprint.settings), shows, committed };
-        let services = Services { blueprint, broker: Arc::new(tap), disk, verify };
+        let services = Services { blueprint, broker: Arc::new(tap), disk, executor, verify };
         let (process, now) = (Process::start(&services)?, Now { wall, uptime: Duration::ZERO });
         desk.adopt(&process.blueprint);
         let mut local = Self {
@@ -101,8 +102,34 @@ impl Local {
 
     /// Moves the clocks on, in one jump, to the wall-clock time `wall`. An earlier time changes nothing.
     pub fn advance_to(&mut self, wall: Timestamp) {
+        self.services.executor.skip(wall.since(self.now.wall));
         self.now =
             Now { wall: wall.max(self.now.wall), uptime: self.now.uptime.saturating_add(wall.since(self.now.wall)) };
+        self.broker.advance_to(self.now.uptime);
+    }
+
+    /// While async calls wait for an outage to end, moves a virtual clock from one try to the next, up to `wall`.
+    pub fn retry_until(&mut self, wall: Timestamp) -> Result<()> {
+        let is_virtual = self.services.executor.is_virtual();
+        while is_virtual && self.now.wall < wall && self.process.workers.iter().any(Worker::is_held_up) {
+            self.wait(wall.since(self.now.wall));
+            self.settle()?;
+        }
+        Ok(())
+    }
+
+    /// Lets time pass until a part is woken or is due, or for `limit`. Real time leaves the wall clock to the input.
+    fn wait(&mut self, limit: Duration) {
+        let limit = match (0..self.process.parts()).map(|part| self.process.wake(part)).min() {
+            Some(Wake::Now) => return,
+            Some(Wake::At(uptime)) => limit.min(uptime.saturating_sub(self.now.uptime)),
+            Some(Wake::Never) | None => limit,
+        };
+        let waited = self.services.executor.wait(limit);
+        self.now.uptime += waited;
+        if self.services.executor.is_virtual() {
+            self.now.wall = self.now.wall + waited;
+        }
         self.broker.advance_to(self.now.uptime);
     }
 
@@ -170,10 +197,15 @@ impl Local {
         for (worker, inbox) in self.inboxes.iter().enumerate() {
             inbox.try_iter().for_each(|question| self.process.ask(worker, question));
         }
-        while let Some(part) = (0..self.process.parts()).find(|part| self.process.is_due(*part, self.now)) {
-            self.process.step(part, self.now);
+        loop {
+            while let Some(part) = (0..self.process.parts()).find(|part| self.process.is_due(*part, self.now)) {
+                self.process.step(part, self.now);
+            }
+            if !self.process.workers.iter().any(Worker::is_waiting) {
+                return self.process.outcome();
+            }
+            self.wait(Duration::MAX);
         }
-        self.process.outcome()
     }
 
     fn trim(&mut self) -> Result<()> {

@@ -7,6 +7,7 @@ use std::task::Waker;
 use super::prepare::prepare;
 use crate::cluster::Coordinator;
 use crate::error::Result;
+use crate::executor::Executor;
 use crate::task::Services;
 use crate::time::{Now, Wake};
 use crate::topology::Blueprint;
@@ -26,12 +27,12 @@ struct Alarm {
     wake: Wake,
 }
 
-#[derive(Default)]
-struct Woken(AtomicBool);
+struct Woken(AtomicBool, Executor);
 
 impl std::task::Wake for Woken {
     fn wake(self: Arc<Self>) {
         self.0.store(true, Ordering::Relaxed);
+        self.1.ring();
     }
 }
 
@@ -40,7 +41,8 @@ impl Process {
         let (services, layout) = prepare(services)?;
         let Services { blueprint, broker, disk, .. } = services.clone();
         let (shape, settings) = (blueprint.shape.clone(), blueprint.settings.clone());
-        let alarms: Vec<_> = (0..=settings.threads).map(|_| Alarm { woken: Arc::default(), wake: Wake::Now }).collect();
+        let woken = || Arc::new(Woken(AtomicBool::new(false), services.executor.clone()));
+        let alarms: Vec<_> = (0..=settings.threads).map(|_| Alarm { woken: woken(), wake: Wake::Now }).collect();
         let waker = |part: usize| Waker::from(alarms[part].woken.clone());
         let workers =
             (0..settings.threads).map(|index| Worker::new(index, services.clone(), waker(index + 1))).collect();

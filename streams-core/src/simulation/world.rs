@@ -15,6 +15,7 @@ use super::audit::Audit;
 use super::instance::{Instance, Life, Machine};
 use super::wire::Wire;
 use crate::broker::Embedded;
+use crate::executor::Executor;
 use crate::runtime::Process;
 use crate::store::Disk;
 use crate::task::Services;
@@ -38,6 +39,8 @@ pub(super) struct World {
     /// The chance that a broker call meets a fault.
     pub hazard: Cell<f32>,
     pub audit: RefCell<Audit>,
+    /// The clock of async calls, which moves only while no thread has work.
+    executor: Executor,
     rng: RefCell<Rng>,
     uptime: Cell<Duration>,
     instances: RefCell<Vec<Rc<Instance>>>,
@@ -52,6 +55,7 @@ impl World {
             broker: Embedded::new(),
             hazard: Cell::new(0.0),
             audit: RefCell::default(),
+            executor: Executor::in_virtual_time(),
             rng: RefCell::new(Rng::with_seed(seed)),
             uptime: Cell::default(),
             instances: RefCell::default(),
@@ -124,6 +128,7 @@ impl World {
             blueprint: instance.blueprint.clone(),
             broker: Arc::new(Wire::new(instance)),
             disk: Arc::new(Disk::simulated(drive.clone(), process_id, *memory)),
+            executor: self.executor.clone(),
             verify,
         });
         if instance.is_alive() {
@@ -187,7 +192,11 @@ impl World {
             }
             None => {
                 let event = self.events.borrow().first_key_value().map(|((at, _), _)| *at);
-                self.advance_to(event.into_iter().chain(self.broker.next_deadline()).fold(next, Duration::min));
+                let mut next = event.into_iter().chain(self.broker.next_deadline()).fold(next, Duration::min);
+                if self.executor.has_virtual_timers() {
+                    next = next.min(now + self.executor.wait(next.saturating_sub(now)));
+                }
+                self.advance_to(next);
             }
         }
     }

@@ -1,10 +1,12 @@
 //! A task that is processing.
 
 mod attempt;
+mod waiting;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::task::Waker;
 
 use super::inputs::{Input, Turn, next_turn};
 use super::meters::Idleness;
@@ -12,7 +14,7 @@ use super::progress::Progress;
 use super::relay::Relay;
 use super::setback::Safeguard;
 use super::watermark::Timekeeper;
-use super::{Claim, Fault, Replica, Services, Transaction, catch_panic, replica};
+use super::{Claim, Errands, Fault, Replica, Services, Transaction, catch_panic, replica};
 use crate::broker::{Committed, Fetch};
 use crate::cluster::Layout;
 use crate::component::Scope;
@@ -32,7 +34,7 @@ pub(crate) enum Pace {
     Dry,
     /// A record waits for a transaction on another input to end.
     Blocked,
-    /// The broker has more, which has not arrived yet.
+    /// The broker has more, which has not arrived yet; or async calls have not ended yet.
     Starved,
     /// There is more work at hand.
     Busy,
@@ -47,6 +49,11 @@ pub(crate) struct Task {
     operators: Vec<Rc<RefCell<dyn Lifecycle>>>,
     /// Those of the operators that use a watermark.
     timed: Vec<Rc<RefCell<dyn Lifecycle>>>,
+    /// Those of the operators that work outside Kafka.
+    errands: Errands,
+    was_crowded: bool,
+    /// How many of the operators the commit in progress has flushed.
+    flushed: usize,
     timekeeper: Option<Timekeeper>,
     /// When the timekeeper next wants to look for idleness.
     next_tick: Wake,
@@ -86,7 +93,7 @@ impl Task {
         scope.time.record.set(now.wall);
         claim.resume_clocks(&scope)?;
 
-        let mut assembly = Assembly::new(scope.clone(), &services.blueprint, &mut shards);
+        let mut assembly = Assembly::new(scope.clone(), &services.executor, &services.blueprint, &mut shards);
         let mut inputs = Vec::new();
         for (partition, start) in claim.partitions.iter().zip(&starts) {
             let readers = catch_panic(|| services.blueprint.readers(&partition.topic, &mut assembly))??;
@@ -97,6 +104,8 @@ impl Task {
         let relay = Relay::new(shape, layout, &shape.subtopologies[id.subtopology], &inputs);
         let timekeeper = Timekeeper::new(id, &services.blueprint, layout, &inputs, &mut assembly, now)?;
         let timed = assembly.link_watermarks(&services.blueprint.shape);
+        let errands =
+            Errands { all: assembly.take_errands(), executor: services.executor.clone(), waker: Waker::noop().clone() };
         let (operators, parts) = assembly.finish();
         let settled = starts.iter().map(|start| start.offset).collect();
         let touched = starts.iter().any(|start| start.chosen);
@@ -109,6 +118,9 @@ impl Task {
             relay,
             operators,
             timed,
+            errands,
+            was_crowded: false,
+            flushed: 0,
             timekeeper,
             next_tick: Wake::Never,
             parts,
@@ -123,7 +135,9 @@ impl Task {
         })
     }
 
-    pub fn start(&mut self, out: &mut Transaction) -> Result<(), Fault> {
+    /// `waker` is woken whenever an async call or an emitter can go on.
+    pub fn start(&mut self, waker: Waker, out: &mut Transaction) -> Result<(), Fault> {
+        self.errands.waker = waker;
         let (sent, restored) = (out.sent, self.scope.restored_deadlines.borrow().clone());
         self.guarded(|task| {
             Ok(task.operators.iter().rev().try_for_each(|operator| operator.borrow_mut().start(out))?)
@@ -141,13 +155,19 @@ impl Task {
         self.inputs.iter_mut().for_each(|input| input.refuse_after(horizon));
         self.timekeeper.iter_mut().for_each(|keeper| keeper.set_clock(now));
         let before = *budget;
-        let pace = self.guarded(|task| task.run(out, now, budget));
+        let pace = self.guarded(|task| {
+            if task.errands.all.is_empty() {
+                task.run(out, now, budget)
+            } else {
+                task.run_with_errands(out, now, budget)
+            }
+        });
         self.touched |= self.inputs.iter().map(Input::position).ne(self.settled.iter().copied());
         let mut pace = pace?;
         if let Some(keeper) = &mut self.timekeeper {
             let (has_news, next_tick) = keeper.tick(&self.inputs, self.services.broker.admin());
             (self.touched, self.next_tick) = (self.touched || has_news, next_tick);
-            if self.scope.watermarks.due.get() {
+            if self.scope.watermarks.due.get() && !self.scope.is_crowded.get() {
                 pace = Pace::Busy;
             }
         }
@@ -171,6 +191,9 @@ impl Task {
             unfinished = unfinished || self.scope.watermarks.due.get() && self.advance(out)?;
             if unfinished || *budget == 0 {
                 *budget = 0;
+                return Ok(Pace::Busy);
+            }
+            if self.scope.is_crowded.get() {
                 return Ok(Pace::Busy);
             }
             if self.safeguard.is_some() && self.is_put_off(out, now)? {
@@ -243,6 +266,9 @@ impl Task {
 
     /// When the next wall-clock schedule, or look for idleness, is due.
     pub fn next_alarm(&self, now: Now) -> Wake {
+        if self.scope.is_crowded.get() {
+            return Wake::Never;
+        }
         let schedule = match self.scope.alarm(Clock::Wall).get() {
             Timestamp::MAX => Wake::Never,
             alarm => Wake::At(now.uptime.saturating_add(alarm.since(now.wall))),
@@ -269,7 +295,8 @@ impl Task {
     /// Sends all that is held in memory downstream and to the changelogs. Returns the changelogs written.
     pub fn flush(&mut self, out: &mut Transaction) -> Result<Vec<Partition>, Fault> {
         self.guarded(|task| {
-            task.operators.iter().try_for_each(|operator| operator.borrow_mut().flush(out))?;
+            let unflushed = &task.operators[std::mem::take(&mut task.flushed)..];
+            unflushed.iter().try_for_each(|operator| operator.borrow_mut().flush(out))?;
             if let Some(keeper) = &mut task.timekeeper {
                 keeper.report(&task.inputs, out)?;
             }
@@ -306,7 +333,7 @@ impl Task {
 
     /// The commit has succeeded. `ends` yields the end of each changelog that [`Task::flush`] returned.
     pub fn committed(&mut self, ends: &mut impl Iterator<Item = i64>, now: Now) -> Result<()> {
-        self.touched = false;
+        (self.touched, self.was_crowded) = (false, false);
         self.scope.tallies.publish();
         self.inputs.iter_mut().for_each(|input| input.committed(now));
         let logged = std::mem::take(&mut self.logged);

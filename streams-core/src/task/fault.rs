@@ -35,8 +35,5 @@ impl From<BrokerError> for Fault {
 
 /// Turns a panic into an error. Whatever `work` was changing must be dropped afterwards.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        format!("panicked: {}", text.unwrap_or("no message")).into()
-    })
+    catch_unwind(AssertUnwindSafe(work)).map_err(Error::from_panic)
 }

@@ -4,6 +4,7 @@
 //! Nothing here reads a clock or opens a socket.
 
 mod active;
+mod errands;
 mod fault;
 mod inputs;
 mod meters;
@@ -19,11 +20,13 @@ mod watermark;
 use std::sync::Arc;
 
 pub(crate) use self::active::{Pace, Task};
+pub(crate) use self::errands::Errands;
 pub(crate) use self::fault::{Fault, catch_panic};
 pub(crate) use self::outbox::Transaction;
 pub(crate) use self::replica::Replica;
 pub(crate) use self::start::Claim;
 use crate::broker::Broker;
+use crate::executor::Executor;
 use crate::store::Disk;
 use crate::topology::Blueprint;
 
@@ -33,6 +36,7 @@ pub(crate) struct Services {
     pub blueprint: Arc<Blueprint>,
     pub broker: Arc<dyn Broker>,
     pub disk: Arc<Disk>,
+    pub executor: Executor,
     /// Makes the checks that are too costly for production.
     pub verify: bool,
 }

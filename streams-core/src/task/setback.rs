@@ -13,10 +13,8 @@ use crate::component::{Outbox, Target};
 use crate::error::{Error, Result};
 use crate::metrics::catalog::{DEAD_LETTERS, RETRIES};
 use crate::record::{Origin, RawRecord};
-use crate::time::{Now, Timestamp, millis, secs};
+use crate::time::{Backoff, Now, Timestamp, secs};
 
-const FIRST_DELAY: Duration = millis(20);
-const LONGEST_DELAY: Duration = secs(5);
 const LONGEST_MESSAGE: usize = 4096;
 /// A task logs one dead letter in this time; the topic has them all.
 const LOG_INTERVAL: Duration = secs(1);
@@ -61,7 +59,7 @@ impl Setback {
 struct Retry {
     input: usize,
     offset: i64,
-    delay: Duration,
+    backoff: Backoff,
     /// `None` once it is being tried again.
     at: Option<Duration>,
 }
@@ -108,21 +106,37 @@ impl Safeguard {
         let (blueprint, origin) = (&services.blueprint, input.origin());
         if setback.error.is_transient() {
             let earlier = self.retry.filter(|retry| (retry.input, retry.offset) == (index, origin.offset));
-            let delay = earlier.map_or(FIRST_DELAY, |retry| (retry.delay * 2).min(LONGEST_DELAY));
-            self.retry = Some(Retry { input: index, offset: origin.offset, delay, at: Some(now.uptime + delay) });
+            let mut backoff = earlier.map_or_else(Backoff::default, |retry| retry.backoff);
+            let delay = backoff.next_delay();
+            self.retry = Some(Retry { input: index, offset: origin.offset, backoff, at: Some(now.uptime + delay) });
             blueprint.metrics.series(&RETRIES, [&origin.topic]).increment();
             self.log(format_args!("trying {origin} again in {delay:?}: {}", setback.error), services, now);
             return Ok(());
         }
-        let Some(topic) = blueprint.shape.dead_letters else { return Err(setback.into_fault(origin)) };
-        let letter = letter(input.head_bytes(), origin, &setback, blueprint.settings.horizon(now.wall), now.wall);
+        self.set_aside((input.head_bytes(), origin), setback, services, out, now)
+            .map_err(|it| it.into_fault(origin))?;
+        input.skip_head();
+        Ok(())
+    }
+
+    /// Writes a bad record's dead letter, or else returns its setback.
+    pub fn set_aside(
+        &mut self,
+        (record, origin): (RawRecord<'_>, Origin<'_>),
+        setback: Setback,
+        services: &Services,
+        out: &mut Transaction,
+        now: Now,
+    ) -> Result<(), Setback> {
+        let blueprint = &services.blueprint;
+        let Some(topic) = blueprint.shape.dead_letters else { return Err(setback) };
+        let letter = letter(record, origin, &setback, blueprint.settings.horizon(now.wall), now.wall);
         if let Err(refusal) = out.send(Target::Topic(topic), &letter) {
             let error = setback.error.context(format_args!("its dead letter failed too ({refusal})"));
-            return Err(Setback { error, ..setback }.into_fault(origin));
+            return Err(Setback { error, ..setback });
         }
         blueprint.metrics.series(&DEAD_LETTERS, [&origin.topic, &setback.stage.name()]).increment();
         self.log(format_args!("dead letter from {origin}: {}", setback.error), services, now);
-        input.skip_head();
         Ok(())
     }
 

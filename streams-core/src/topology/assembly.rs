@@ -8,10 +8,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::marks::Marks;
-use super::{Blueprint, NodeId, Shape, StoreId, TopicId};
+use super::{Blueprint, Errand, NodeId, Shape, StoreId, TopicId};
 use crate::codec::{Data, Format, Key};
 use crate::component::{Outbox, Scope};
 use crate::error::Result;
+use crate::executor::Executor;
 use crate::metrics::Sheet;
 use crate::record::RawRecord;
 use crate::store::{KeyValueStore, Shard};
@@ -51,6 +52,11 @@ pub(crate) trait Lifecycle {
 
     /// The record in hand has failed, and its store writes are being taken back: forget what it left in memory.
     fn undo(&mut self) {}
+
+    /// How many records an [`Errand`] holds. It is not flushed, and nothing commits, until that is none.
+    fn unfinished(&self) -> usize {
+        0
+    }
 
     /// A commit is beginning: send on whatever is held only in memory.
     fn flush(&mut self, _out: &mut dyn Outbox) -> Result<()> {
@@ -117,16 +123,33 @@ impl Parts {
 /// One task, while its operators are being built.
 pub struct Assembly<'a> {
     pub(crate) scope: Rc<Scope>,
+    pub(crate) executor: &'a Executor,
     blueprint: &'a Blueprint,
     shards: &'a mut BTreeMap<StoreId, Shard>,
     pub(super) lifecycles: Vec<(NodeId, Rc<RefCell<dyn Lifecycle>>)>,
+    pub(super) errands: Vec<(NodeId, Rc<RefCell<dyn Errand>>)>,
     pub(super) marks: Marks,
     parts: Parts,
 }
 
 impl<'a> Assembly<'a> {
-    pub(crate) fn new(scope: Rc<Scope>, blueprint: &'a Blueprint, shards: &'a mut BTreeMap<StoreId, Shard>) -> Self {
-        Self { scope, blueprint, shards, lifecycles: Vec::new(), marks: Marks::default(), parts: Parts::default() }
+    pub(crate) fn new(
+        scope: Rc<Scope>,
+        executor: &'a Executor,
+        blueprint: &'a Blueprint,
+        shards: &'a mut BTreeMap<StoreId, Shard>,
+    ) -> Self {
+        let (lifecycles, errands) = (Vec::new(), Vec::new());
+        Self {
+            scope,
+            executor,
+            blueprint,
+            shards,
+            lifecycles,
+            errands,
+            marks: Marks::default(),
+            parts: Parts::default(),
+        }
     }
 
     pub(crate) fn shape(&self) -> &Shape {

@@ -4,6 +4,7 @@ mod assembly;
 mod describe;
 mod detour;
 mod edge;
+mod errand;
 mod global;
 mod graph;
 mod grid;
@@ -19,6 +20,7 @@ pub(crate) use self::assembly::{Junction, Lifecycle, Parts, Reader, StoreHandle}
 pub(crate) use self::describe::Description;
 pub(crate) use self::detour::Detour;
 pub(crate) use self::edge::{Edge, Outlet, Push, edge};
+pub(crate) use self::errand::Errand;
 pub(crate) use self::global::{GlobalCopy, GlobalWriter};
 pub(crate) use self::graph::{Blueprint, Graph};
 pub(crate) use self::grid::WindowGrid;

@@ -10,7 +10,7 @@ use crate::task::{Services, Transaction};
 pub(super) struct Clients {
     worker: usize,
     services: Services,
-    waker: Waker,
+    pub waker: Waker,
     transaction: Option<Transaction>,
     inputs: Option<Box<dyn Fetch>>,
     /// Apart from the inputs' client, so that neither waits behind the other's long poll.

@@ -48,9 +48,14 @@ impl Commits {
         !matches!(self.stage, Stage::Processing)
     }
 
+    /// Whether one has begun, but has flushed nothing yet.
+    pub fn is_due(&self) -> bool {
+        matches!(self.stage, Stage::Due)
+    }
+
     /// Notes that there is uncommitted work, and says when its commit is due.
-    pub fn schedule(&mut self, urgent: bool, settings: &Settings, now: Now) -> Wake {
-        let due = *self.open_since.get_or_insert(now.uptime) + settings.commit_interval;
+    pub fn schedule(&mut self, urgent: bool, interval: Duration, now: Now) -> Wake {
+        let due = *self.open_since.get_or_insert(now.uptime) + interval;
         if !urgent && now.uptime < due {
             return Wake::At(due);
         }

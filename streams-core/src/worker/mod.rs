@@ -11,6 +11,7 @@ mod processing;
 mod purge;
 mod questions;
 mod takeover;
+mod waits;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::task::Waker;
@@ -27,6 +28,7 @@ use self::purge::Purge;
 pub(crate) use self::questions::Question;
 use self::questions::Questions;
 use self::takeover::Takeover;
+use self::waits::Waits;
 use crate::cluster::{Assignment, Notice, Order, Warmth};
 use crate::error::{Error, Result};
 use crate::record::TaskId;
@@ -51,6 +53,7 @@ pub(crate) struct Worker {
     globals: Globals,
     slices: Slices,
     commits: Commits,
+    waits: Waits,
     purge: Purge,
     meters: Meters,
     questions: Questions,
@@ -79,6 +82,7 @@ impl Worker {
             takeover: Takeover::default(),
             slices: Slices::default(),
             commits: Commits::default(),
+            waits: Waits::default(),
             purge: Purge::default(),
             questions: Questions::default(),
             resume_at: Duration::ZERO,
@@ -108,7 +112,13 @@ impl Worker {
 
     /// When work that an outage has put off will next be tried.
     pub fn retry_at(&self, now: Now) -> Option<Duration> {
-        self.tasks.values().filter_map(Task::retry_at).chain(Some(self.resume_at).filter(|at| *at > now.uptime)).min()
+        let look_again = self.is_held_up().then_some(now.uptime + FIRST_BACKOFF);
+        self.tasks
+            .values()
+            .filter_map(Task::retry_at)
+            .chain(look_again)
+            .chain(Some(self.resume_at).filter(|at| *at > now.uptime))
+            .min()
     }
 
     /// Does a bounded slice of work.
@@ -134,6 +144,12 @@ impl Worker {
     }
 
     fn advance(&mut self, now: Now) -> Result<Wake, Fault> {
+        self.waits.poll(&self.services.blueprint.settings)?;
+        if self.commits.is_due()
+            && let Some(wake) = self.await_errands(now)?
+        {
+            return Ok(wake);
+        }
         if self.commits.in_progress() {
             self.continue_commit(now)?;
         } else if self.stopping_for.is_some() || !self.orders.is_empty() {
@@ -158,7 +174,7 @@ impl Worker {
     fn obey(&mut self, now: Now) -> Result<(), Fault> {
         if self.tasks.values().any(Task::is_touched) {
             if let Some(Order::Hold { lost: true }) = self.orders.front() {
-                return Err(Fault::Recover("this instance has lost its place in the group".into()));
+                return Err(Self::lost_place());
             }
             self.commits.begin();
             return Ok(());
@@ -169,7 +185,8 @@ impl Worker {
         }
         match self.orders.pop_front() {
             Some(Order::Hold { .. }) => {
-                self.assignment = None;
+                // Its tasks may move, and nothing must be written for them after their next owners have begun.
+                (self.assignment, self.waits) = (None, Waits::default());
                 let active =
                     self.tasks.iter().map(|(&task, open)| Warmth { task, active: true, offsets: open.offsets() });
                 let tasks = active.chain(self.takeover.warmth()).collect();
@@ -190,6 +207,10 @@ impl Worker {
         Ok(())
     }
 
+    fn lost_place() -> Fault {
+        Fault::Recover("this instance has lost its place in the group".into())
+    }
+
     fn recover(&mut self, reason: &str, now: Now) {
         warn!(worker = self.index, "{reason}; going back to the last commit");
         self.meters.recoveries.increment();
@@ -205,6 +226,7 @@ impl Worker {
 
     fn drop_uncommitted(&mut self) {
         self.clients.abort();
+        self.waits.forget_commit();
         self.tasks.clear();
         self.takeover.restart(self.assignment.as_ref());
     }
@@ -218,6 +240,7 @@ impl Worker {
         self.drop_uncommitted();
         self.takeover = Takeover::default();
         self.questions = Questions::default();
+        self.waits = Waits::default();
         self.ended = true;
         self.notices.push(Notice::Ended { worker: self.index, result });
     }

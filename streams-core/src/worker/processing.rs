@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Worker;
 use crate::record::TaskId;
-use crate::task::{Fault, Pace};
+use crate::task::{Fault, Pace, Task};
 use crate::time::{Now, Wake, millis};
 
 const LARGEST_SLICE: usize = 2048;
@@ -51,7 +51,7 @@ impl Worker {
             Pace::Dry | Pace::Starved => Wake::Never,
         };
         if pace != Pace::Busy {
-            let running = self.tasks.iter().filter(|(id, _)| self.takeover.is_claimed(**id));
+            let running = self.tasks.iter().filter(|(id, _)| self.takeover.is_claimed(**id) && !self.waits.holds(**id));
             wake = running.map(|(_, task)| task.next_alarm(now)).fold(wake, Wake::min);
         }
         for task in self.tasks.values_mut().filter(|task| !task.is_touched()) {
@@ -61,7 +61,10 @@ impl Worker {
             let asked = self.questions.commit_by(&self.services.blueprint.settings, self.meters.slow_commit);
             wake = wake.min(asked);
             let urgent = pace <= Pace::Blocked || asked <= Wake::At(now.uptime) || self.services.disk.wants_commit();
-            wake = wake.min(self.commits.schedule(urgent, &self.services.blueprint.settings, now));
+            let settings = &self.services.blueprint.settings;
+            let spacing = self.tasks.values().any(Task::was_crowded).then(|| self.waits.spacing(settings));
+            wake =
+                wake.min(self.commits.schedule(urgent, settings.commit_interval.max(spacing.unwrap_or_default()), now));
         }
         Ok(wake)
     }
@@ -73,7 +76,7 @@ impl Worker {
         for later in [true, false] {
             for (&id, task) in self.tasks.iter_mut().filter(|(id, _)| (Some(**id) > last) == later) {
                 if self.takeover.is_claimed(id) {
-                    pace = pace.max(task.process(out, now, &mut budget)?);
+                    pace = pace.max(self.waits.process((id, task), out, now, &mut budget)?);
                 }
                 if budget == 0 {
                     (self.slices.last, self.slices.full_since) = (Some(id), Some(now.uptime));

@@ -192,7 +192,7 @@ impl Worker {
         if self.has_met_outage || self.services.blueprint.shape.dead_letters.is_some() {
             task.keep_undo_log();
         }
-        task.start(self.clients.transaction()?)?;
+        task.start(self.clients.waker.clone(), self.clients.transaction()?)?;
         debug!(worker = self.index, task = %id, "running");
         self.tasks.insert(id, task);
         Ok(())

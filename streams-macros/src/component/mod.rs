@@ -1,5 +1,8 @@
-//! `#[processor]` and `#[value_mapper]`: structs that a stream can `apply`.
+//! `#[processor]`, `#[value_mapper]` and `#[emitter]`: structs that a stream can `apply`.
 
+mod about;
+mod calls;
+mod emitter;
 mod parse;
 mod supplier;
 mod wire;
@@ -8,6 +11,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{ItemStruct, Type};
 
+use self::calls::Calls;
 use crate::field::Field;
 use crate::mistakes::Mistakes;
 use crate::paths::Paths;
@@ -24,6 +28,8 @@ struct Processor {
     keeps_key: bool,
     timer: Option<Type>,
     watermark: bool,
+    /// Only an async one has them.
+    calls: Option<Calls>,
 }
 
 struct ValueMapper {
@@ -43,6 +49,10 @@ pub fn processor(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -
 
 pub fn value_mapper(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
     parse::value_mapper(options, &item, mistakes).map_or(item, |mapper| emit(&mapper, wire::value_mapper))
+}
+
+pub fn emitter(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
+    emitter::parse(options, &item, mistakes).map_or(item, |parsed| emit(&parsed, emitter::wire))
 }
 
 fn emit<Kind>(component: &Component<Kind>, wire: fn(&Component<Kind>, &Paths) -> TokenStream) -> TokenStream {

@@ -4,15 +4,24 @@ use proc_macro2::TokenStream;
 use syn::Type;
 use syn::parse::{Parse, ParseStream};
 
-use super::{Component, Processor, RecordType, ValueMapper};
-use crate::field::{self, Owner, Source};
+use super::{Calls, Component, Processor, RecordType, ValueMapper};
+use crate::field::{self, Field, Owner, Source};
 use crate::item;
 use crate::mistakes::{Hole, Mistakes};
 use crate::options::{Grammar, Options};
 
 const PROCESSOR: Grammar = Grammar {
     attribute: "processor",
-    forms: &["input = (Key, Value)", "output = (Key, Value)", "keeps_key", "timer = Type", "watermark"],
+    forms: &[
+        "input = (Key, Value)",
+        "output = (Key, Value)",
+        "keeps_key",
+        "timer = Type",
+        "watermark",
+        "concurrency = 16",
+        "timeout = secs(2)",
+        "retries = 2",
+    ],
 };
 const VALUE_MAPPER: Grammar = Grammar { attribute: "value_mapper", forms: &["input = Type", "output = Type"] };
 
@@ -25,8 +34,12 @@ pub(super) fn processor(options: TokenStream, item: &TokenStream, mistakes: &Mis
         keeps_key: options.flag("keeps_key"),
         timer: options.optional("timer"),
         watermark: options.flag("watermark") || options.flag("timer"),
+        calls: Calls::parse(&options, &item.ident),
     };
     let fields = field::take(&mut item, Owner::Component, mistakes);
+    if kind.calls.is_some() {
+        refuse_state(&fields, "an async processor", "do that in a plain `#[processor]` before or after it", mistakes);
+    }
     Some(Component { item, fields, kind })
 }
 
@@ -42,15 +55,20 @@ pub(super) fn value_mapper(
         output: options.required("output", &item.ident).unwrap_or_else(Type::from),
     };
     let fields = field::take(&mut item, Owner::Component, mistakes);
-    for field in &fields {
+    refuse_state(&fields, "a value mapper", "make this a `#[processor]` with `keeps_key`", mistakes);
+    Some(Component { item, fields, kind })
+}
+
+/// Reports each `#[store]` and `#[output]` field.
+pub(super) fn refuse_state(fields: &[Field], kind: &str, advice: &str, mistakes: &Mistakes) {
+    for field in fields {
         let lacks = match field.source {
             Source::Store(_) => "has no stores",
             Source::Output => "writes to no topics",
             _ => continue,
         };
-        mistakes.report(&field.ident, format!("a value mapper {lacks}; make this a `#[processor]` with `keeps_key`"));
+        mistakes.report(&field.ident, format!("{kind} {lacks}; {advice}"));
     }
-    Some(Component { item, fields, kind })
 }
 
 impl Parse for RecordType {

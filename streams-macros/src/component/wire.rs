@@ -19,9 +19,10 @@ pub(super) fn processor(Component { item, fields, kind }: &Component<Processor>,
     let timer = kind.timer.as_ref().map_or_else(|| quote!(#root::NoTimer), |timer| quote!(#timer));
     let watermark = if kind.watermark { quote!(#root::Timestamp) } else { quote!(#root::NoWatermark) };
     let types = bounds.trait_impl(quote!(#root::Types), &item.ident);
+    let behaviour = if kind.calls.is_some() { quote!(AsyncProcessor) } else { quote!(Processor) };
     bounds.require(
         quote!(Self),
-        quote!(#root::Processor<KeyIn = #key_in, ValueIn = #value_in, KeyOut = #key_out, ValueOut = #value_out>),
+        quote!(#root::#behaviour<KeyIn = #key_in, ValueIn = #value_in, KeyOut = #key_out, ValueOut = #value_out>),
     );
     let has_state = kind.timer.is_some() || fields.iter().any(|field| matches!(field.source, Source::Store(_)));
     let by_key = has_state.then(|| {
@@ -29,17 +30,23 @@ pub(super) fn processor(Component { item, fields, kind }: &Component<Processor>,
         bounds.require(value_in, quote!(#root::codec::Data));
         quote!(let input = #private::by_key::<#key_in, #value_in>(input, name);)
     });
-    let attach = if kind.keeps_key {
+    let limits = kind.calls.as_ref().map(|calls| calls.limits(paths));
+    let attach = if limits.is_some() {
+        bounds.require(key_in, quote!(#root::codec::Key));
+        bounds.require(key_out, quote!(#private::SameKey<#key_in>));
+        quote!(#private::async_processor::<#this, #key_in, #key_out>)
+    } else if kind.keeps_key {
         bounds.require(key_out, quote!(#private::KeptKey<#key_in>));
         quote!(#private::key_keeping_processor::<#this, #key_out>)
     } else {
         quote!(#private::processor::<#this>)
     };
+    let limits = limits.iter();
     let component = bounds.trait_impl(quote!(#root::Component<#key_in, #value_in>), &item.ident);
     let members = members(
         quote!(#key_in, #value_in),
         quote!(#key_out, #value_out),
-        quote!(#by_key #attach(input, name, supplier)),
+        quote!(#by_key #attach(input, name, supplier #(, #limits)*)),
         paths,
     );
     quote! {
@@ -81,7 +88,7 @@ pub(super) fn value_mapper(Component { item, kind, .. }: &Component<ValueMapper>
 }
 
 /// `Self`, placed so that a missing `impl` is reported at the struct's name.
-fn this(name: &syn::Ident) -> TokenStream {
+pub(super) fn this(name: &syn::Ident) -> TokenStream {
     quote_spanned!(name.span()=> Self)
 }
 

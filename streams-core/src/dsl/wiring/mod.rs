@@ -1,10 +1,13 @@
 //! What generated code calls. The macros write only glue, and the behaviour is here.
 
+mod concurrent;
 mod declare;
+mod emitter;
 mod field_types;
 mod fields;
 mod mapper;
 mod nulls;
+mod outside;
 mod processor;
 mod running;
 mod stores;
@@ -12,7 +15,9 @@ mod timers;
 mod versioned;
 mod window_stores;
 
+pub use self::concurrent::{CallLimits, SameKey, async_processor};
 pub use self::declare::{Declare, Recipe};
+pub use self::emitter::emitter;
 pub use self::field_types::{Metric, OutputField, Param, Setting, Unmarked};
 pub use self::fields::{Declaration, Fields, Port, Topic};
 pub use self::mapper::mapper;

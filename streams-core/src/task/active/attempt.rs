@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Task;
+use crate::error::Result;
 use crate::store::Shard;
 use crate::task::inputs::Input;
 use crate::task::setback::{Safeguard, Setback, Stage};
@@ -24,14 +25,29 @@ impl Task {
     /// Processes an input's head record, and says whether it took effect.
     #[inline]
     pub(super) fn release(&mut self, index: usize, out: &mut Transaction, now: Now) -> Result<bool, Fault> {
-        let Some(safeguard) = &mut self.safeguard else {
+        if self.safeguard.is_none() {
             self.inputs[index].release(index, &self.scope, out)?;
             return Ok(true);
-        };
-        let (time, stream_time) = (&self.scope.time, self.scope.time.stream.get());
-        time.attempt.set(safeguard.next_attempt());
+        }
+        let setback = self.attempt(out, |task, out| task.inputs[index].release(index, &task.scope, out))?;
+        if let Some(receipt) = self.scope.receipt.take() {
+            let bytes = self.inputs[index].head_bytes();
+            receipt.bytes.set(Some(bytes.map(|key, value| (key.map(Vec::from), value.map(Vec::from)))));
+        }
+        setback.map_or(Ok(true), |setback| self.settle(index, setback, out, now).map(|()| false))
+    }
+
+    /// Does `work`, and undoes it if it fails. Only in a task that keeps an undo log.
+    pub(super) fn attempt(
+        &mut self,
+        out: &mut Transaction,
+        work: impl FnOnce(&mut Self, &mut Transaction) -> Result<()>,
+    ) -> Result<Option<Setback>> {
+        let safeguard = self.safeguard.as_mut().expect("the task keeps an undo log");
+        let stream_time = self.scope.time.stream.get();
+        self.scope.time.attempt.set(safeguard.next_attempt());
         out.stage(safeguard.record_limit);
-        let setback = match catch_panic(|| self.inputs[index].release(index, &self.scope, out)) {
+        let setback = match catch_panic(|| work(self, out)) {
             Ok(Ok(())) => None,
             Ok(Err(error)) => {
                 Some(Setback { stage: if out.refused { Stage::Producing } else { Stage::Processing }, error })
@@ -41,12 +57,12 @@ impl Task {
         if setback.is_some() {
             self.shards.values_mut().for_each(Shard::undo);
             self.operators.iter().for_each(|operator| operator.borrow_mut().undo());
-            time.stream.set(stream_time);
+            self.scope.time.stream.set(stream_time);
             self.scope.reading.set(None);
         }
-        time.attempt.set(0);
+        self.scope.time.attempt.set(0);
         out.unstage(setback.is_none())?;
-        setback.map_or(Ok(true), |setback| self.settle(index, setback, out, now).map(|()| false))
+        Ok(setback)
     }
 
     /// Whether the task has to wait for an outage. A record whose wait is over is made ready again.
