@@ -27,20 +27,27 @@ fn fuzz_a_settings_file_is_read_or_refused() {
 }
 
 #[test]
-fn fuzz_a_damaged_value_is_never_printed() {
+fn fuzz_a_damaged_login_sets_only_sasl_and_no_value_is_printed() {
     let logins = [
         format!("a.ScramLoginModule required username=me password='{SECRET}';"),
         format!("a.OAuthBearerLoginModule required clientId=\"é\" clientSecret=\"\\101{SECRET}\" extension_a=1;"),
     ];
     streams_fuzz::text(&logins, |login| {
+        let mut translated = jaas::translate(login).into_iter().flatten();
+        assert!(translated.all(|(name, _)| name.contains("sasl.")));
         let messages = [
-            read(super::Config::default().set("sasl.jaas.config", login)).err(),
             parse::<Vec<std::net::IpAddr>>(Some(login)).err(),
             parse::<Option<Vec<u8>>>(Some(login)).err(),
             parse::<super::Guarantee>(Some(login)).err(),
         ];
         messages.iter().flatten().for_each(|message| assert!(!message.to_string().contains(SECRET), "{message}"));
     });
+}
+
+#[test]
+fn a_long_file_of_something_else_is_refused_in_a_short_message() {
+    let message = file("id=7, name=Ada\n".repeat(20_000)).and_then(read).err().unwrap().to_string();
+    assert!(message.lines().count() < 60 && message.ends_with("is this the right file?"), "{message:.5000}");
 }
 
 #[test]

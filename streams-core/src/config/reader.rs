@@ -11,6 +11,9 @@ use super::{Config, Given, Settings, java, runtime, value};
 use crate::error::Result;
 use crate::time::Timestamp;
 
+/// More than this is no list of settings, and looking for near names would take long.
+const MOST_PROBLEMS: usize = 50;
+
 /// A setting is known if anybody asks for it, so no list of names has to be kept in step.
 pub(crate) struct SettingsReader {
     entries: Vec<Entry>,
@@ -85,7 +88,10 @@ impl SettingsReader {
     pub fn finish(mut self) -> Result<()> {
         let mut ignored = BTreeSet::new();
         for entry in std::mem::take(&mut self.entries) {
-            if self.asked.iter().any(|key| entry.is(key)) {
+            if self.problems.len() >= MOST_PROBLEMS {
+                self.note(format!("{entry} and all that follows it went unchecked; is this the right file?"));
+                break;
+            } else if self.asked.iter().any(|key| entry.is(key)) {
                 continue;
             }
             match java::meaningless().find(|key| entry.is(key)) {
