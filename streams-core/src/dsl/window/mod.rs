@@ -9,6 +9,7 @@ mod plan;
 mod results;
 mod session;
 mod sliding;
+mod summary;
 mod table;
 mod wire;
 

@@ -9,6 +9,7 @@ use crate::dsl::Stream;
 /// A result for each key and window. Its methods borrow it, so it can be read in several ways.
 pub struct WindowedTable<K, A> {
     pub(super) name: Arc<str>,
+    pub(super) has_sessions: bool,
     pub(super) changes: Stream<Windowed<K>, Option<A>>,
     pub(super) closed: Stream<Windowed<K>, A>,
     pub(super) late: Stream<Windowed<K>, A>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::WindowedTable;
 use super::book::{Book, Edges, Meters};
-use super::plan::{Plan, WindowId};
+use super::plan::{Kind, Plan, WindowId};
 use crate::codec::{Data, Key};
 use crate::component::Outbox;
 use crate::dsl::Stream;
@@ -61,7 +61,8 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
     });
 
     let (node, outlets) = (changes.node, (changes.outlet.clone(), closed.outlet.clone(), late.outlet.clone()));
-    let table = WindowedTable { name: name.clone(), changes, closed, late };
+    let has_sessions = matches!(plan.kind, Kind::Session { .. });
+    let table = WindowedTable { name: name.clone(), has_sessions, changes, closed, late };
     input.outlet.attach(move |task| {
         let edges =
             Edges { changes: read(&outlets.0, task)?, closed: read(&outlets.1, task)?, late: read(&outlets.2, task)? };

@@ -6,6 +6,7 @@ mod joins;
 mod model;
 mod overflow;
 mod stores;
+mod summaries;
 mod timers;
 mod watermarks;
 mod windows;
