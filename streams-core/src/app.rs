@@ -8,13 +8,14 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use crate::broker::Kafka;
+use crate::codec::{Data, Key};
 use crate::config::{Config, SettingsReader, TokenSource};
-use crate::dsl::GraphRef;
-use crate::dsl::wiring::{Declaration, Fields, StateStore};
+use crate::dsl::wiring::{Declaration, Fields, StateStore, Topic};
+use crate::dsl::{GraphRef, Input};
 use crate::error::{Result, StreamsError};
 use crate::executor::Executor;
 use crate::http::Server;
-use crate::query::Query;
+use crate::query::{GlobalQuery, Query};
 use crate::runtime::{self, Desk, State};
 use crate::store::Disk;
 use crate::task::Services;
@@ -133,6 +134,14 @@ impl Streams {
     /// A handle that reads the `#[state_store]` `S`. It is an error if the topology does not use it.
     pub fn query<S: StateStore>(&self) -> Result<Query<S>, StreamsError> {
         Query::new(self.0.desk.clone())
+    }
+
+    /// A handle that reads a topic's global table: `streams.query_global(App::PRICES)`.
+    pub fn query_global<A, K: Key + Sync, V: Data + Sync>(
+        &self,
+        topic: Topic<A, Input<K, Option<V>>>,
+    ) -> Result<GlobalQuery<K, V>, StreamsError> {
+        GlobalQuery::new(self.0.desk.clone(), topic)
     }
 
     /// The value of one of the topology's `#[setting]`s, by its name.

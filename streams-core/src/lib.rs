@@ -49,7 +49,7 @@ pub use crate::dsl::{
 };
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
-pub use crate::query::{KeyValueState, Query, WindowState};
+pub use crate::query::{GlobalQuery, KeyValueState, Query, SessionState, VersionedState, WindowState};
 pub use crate::record::{Header, Headers, Origin, Record};
 pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan, Session, SessionStore, VersionedStore, WindowStore};
 pub use crate::testing::TestDriver;

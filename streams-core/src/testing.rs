@@ -8,13 +8,14 @@ use std::task::{self, Poll, Waker};
 use std::time::Duration;
 
 use crate::app::{self, Topology};
+use crate::codec::{Data, Key};
 use crate::component::{Encoder, Output};
 use crate::config::Config;
 use crate::dsl::Input;
 use crate::dsl::wiring::{Port, StateStore, StoreKind, Topic};
 use crate::error::{Result, StreamsError};
 use crate::executor::Executor;
-use crate::query::{KeyValueState, Query};
+use crate::query::{GlobalQuery, KeyValueState, Query};
 use crate::record::Record;
 use crate::runtime::{Desk, Local, Written};
 use crate::time::Timestamp;
@@ -184,6 +185,14 @@ impl<A: Topology> TestDriver<A> {
     /// The handle that [`Streams::query`](crate::Streams::query) gives. Pass its futures to [`wait`](Self::wait).
     pub fn query<S: StateStore>(&self) -> Result<Query<S>> {
         Ok(Query::new(self.local.desk.clone())?)
+    }
+
+    /// The handle that [`Streams::query_global`](crate::Streams::query_global) gives.
+    pub fn query_global<K: Key + Sync, V: Data + Sync>(
+        &self,
+        topic: Topic<A, Input<K, Option<V>>>,
+    ) -> Result<GlobalQuery<K, V>> {
+        Ok(GlobalQuery::new(self.local.desk.clone(), topic)?)
     }
 
     /// Runs the application until a query is answered: `driver.wait(counts.get("hello"))`.

@@ -57,7 +57,7 @@ impl Inventory {
                 continue;
             }
             let consumed = shape.nodes.iter().any(|node| node.reads == Some(id));
-            let global = shape.global_reads.iter().any(|&(_, topic)| topic == id);
+            let global = shape.global_topics().any(|&topic| topic == id);
             let usage = inventory.users.entry(spec.name.clone()).or_default();
             usage.consumed |= consumed;
             usage.as_global_table |= global;

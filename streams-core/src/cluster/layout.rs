@@ -18,7 +18,7 @@ pub(crate) fn existing<'a>(names: &[&'a str], found: Vec<Option<TopicInfo>>) -> 
 pub(crate) fn used(shape: &Shape) -> Vec<TopicId> {
     let by_nodes = shape.nodes.iter().flat_map(|node| node.reads.iter().chain(&node.writes));
     let by_tasks = shape.subtopologies.iter().flat_map(|part| part.sources.iter().chain(&part.sinks));
-    let globals = shape.global_reads.iter().map(|(_, topic)| topic);
+    let globals = shape.global_topics();
     let mut ids: Vec<_> = by_nodes.chain(by_tasks).chain(globals).copied().collect();
     ids.sort_unstable();
     ids.dedup();

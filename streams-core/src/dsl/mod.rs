@@ -32,6 +32,7 @@ pub use self::sample::Sample;
 pub(crate) use self::stream::GraphRef;
 pub use self::stream::Stream;
 pub use self::stream_join::{JoinWindow, StreamJoin};
+pub(crate) use self::table::Published;
 pub use self::table::{GlobalTable, GroupedTable, Table, TableStore};
 pub use self::window::{
     Emit, MaterializedWindows, NeedsGrace, Sessions, WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,

@@ -50,6 +50,7 @@ impl Server {
         let address = listener.local_addr()?;
         let endpoint = settings.advertised.clone().map_or_else(|| reachable(address), Ok)?;
         desk.endpoint.get_or_init(|| endpoint);
+        desk.blueprint().served.keys().for_each(|&store| desk.blueprint().showcase.want(store));
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         listener.set_nonblocking(true)?;

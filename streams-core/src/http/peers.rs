@@ -25,7 +25,7 @@ use crate::time::secs;
 /// The number is the version of [`Forwarded`] and [`Page`].
 pub(super) const PATH: &str = "/peers/1/search";
 const CONNECT_TIMEOUT: Duration = secs(1);
-/// Well above the wait for a commit.
+/// Well above the time that a broker takes to decide a commit.
 const ANSWER_TIMEOUT: Duration = secs(5);
 /// A page, and one more entry of the largest size that anybody gives a broker.
 const LARGEST_ANSWER: usize = 256 << 20;
@@ -62,7 +62,7 @@ impl Peers {
         let instance = &target.directory.instances[holder];
         let searching = async {
             if holder == target.directory.me {
-                return Ok(target.search(&share.partitions, &Arc::new(share.search.clone()), share.stale).await?);
+                return Ok(target.search(&share.partitions, &share.search, share.stale).await?);
             }
             let endpoint = instance.endpoint.as_ref().ok_or_else(|| target.elsewhere(share.partitions[0]))?;
             let page = self.forward(endpoint, share).await;
@@ -86,10 +86,12 @@ impl Peers {
 }
 
 pub(super) async fn answer(State(site): State<Arc<Site>>, body: Bytes) -> Result<Vec<u8>, Failure> {
-    let Forwarded { store, partitions, mut search, stale } = Binary::decode(&body).map_err(Failure::bad_request)?;
+    let Forwarded { store, mut partitions, mut search, stale } = Binary::decode(&body).map_err(Failure::bad_request)?;
+    partitions.sort_unstable();
+    partitions.dedup();
     search.limit = search.limit.min(stores::LARGEST_LIMIT);
     let target = Target::new(&site.desk, stores::find(&site, &store)?.0)?;
-    encode(&target.search(&partitions, &Arc::new(search), stale).await?).map_err(Failure::internal)
+    encode(&target.search(&partitions, &search, stale).await?).map_err(Failure::internal)
 }
 
 fn encode<T: Data>(message: &T) -> Result<Vec<u8>> {

@@ -90,7 +90,9 @@ pub(super) async fn status(State(site): State<Arc<Site>>) -> Response {
     Json(Status {
         state: view.state,
         plan: view.directory.as_deref(),
-        queryable: blueprint.served.keys().map(|&store| &*blueprint.shape.store(store).name).collect(),
+        queryable: (blueprint.served.keys().map(|&store| &*blueprint.shape.store(store).name))
+            .chain(blueprint.shape.served_globals.keys().map(String::as_str))
+            .collect(),
         errors: blueprint.metrics.recent_errors(),
         metrics: snapshot.samples().filter(|sample| !sample.labels.contains_key("le")).collect(),
     })

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query, RawQuery, State};
 use axum::http::StatusCode;
 use base64::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -15,14 +15,17 @@ use tokio::task::JoinSet;
 use super::Site;
 use super::failure::Failure;
 use super::peers::Forwarded;
+use crate::error::StreamsError;
 use crate::metrics::catalog::QUERY_TIME;
-use crate::query::Target;
+use crate::query::{Target, running_view};
 use crate::store::{Page, Position, Search};
 use crate::time::Timestamp;
-use crate::topology::{Asked, Served, Shown, StoreId};
+use crate::topology::{Asked, Served, Shown, StoreId, TopicId};
 
 const DEFAULT_LIMIT: usize = 100;
 pub(super) const LARGEST_LIMIT: usize = 10_000;
+/// Below the 64 KiB at which the server refuses a URL without saying why.
+const LONGEST_QUERY: usize = 60_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,6 +35,8 @@ pub(super) struct Parameters {
     to: Option<String>,
     start: Option<Timestamp>,
     end: Option<Timestamp>,
+    /// Epoch milliseconds, or `latest`.
+    at: Option<String>,
     partition: Option<String>,
     limit: Option<usize>,
     /// The `next` of the page before.
@@ -51,42 +56,63 @@ pub(super) struct Answer {
 struct Entry {
     #[serde(flatten)]
     shown: Shown,
-    partition: i32,
+    /// A global table has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    partition: Option<i32>,
 }
 
 pub(super) async fn query(
     State(site): State<Arc<Site>>,
     Path(name): Path<String>,
+    RawQuery(text): RawQuery,
     parameters: Result<Query<Parameters>, QueryRejection>,
 ) -> Result<Json<Answer>, Failure> {
-    let (began, blueprint, (store, served)) = (Instant::now(), site.desk.blueprint(), find(&site, &name)?);
-    let Query(parameters) = parameters.map_err(Failure::bad_request)?;
-    let Parameters { key, from, to, start, end, stale, .. } = &parameters;
-    let starts = start.or(*end).map(|_| start.unwrap_or(Timestamp::MIN)..=end.unwrap_or(Timestamp::MAX));
-    let asked = Asked { key: key.as_deref(), from: from.as_deref(), to: to.as_deref(), starts };
+    if text.is_some_and(|text| text.len() > LONGEST_QUERY) {
+        let why = format_args!("the parameters are longer than {LONGEST_QUERY} bytes");
+        return Err(Failure::new(StatusCode::URI_TOO_LONG, why));
+    }
+    let (began, blueprint, Query(parameters)) =
+        (Instant::now(), site.desk.blueprint(), parameters.map_err(Failure::bad_request)?);
+    let answer = match blueprint.shape.served_globals.get(&name) {
+        Some(&topic) => global_row(&site, topic, &parameters.asked()?)?,
+        None => page(&site, &name, &parameters).await?,
+    };
+    blueprint.metrics.series(&QUERY_TIME, [&name]).observe(began.elapsed());
+    Ok(Json(answer))
+}
+
+fn global_row(site: &Site, topic: TopicId, asked: &Asked<'_>) -> Result<Answer, Failure> {
+    let Asked { key: Some(key), from: None, to: None, times: None, at: None } = asked else {
+        return Err(Failure::bad_request("a global table has no order and no times; ask for one `key`"));
+    };
+    running_view(&site.desk)?;
+    let table = site.desk.global(topic).filter(|table| table.is_loaded()).ok_or(StreamsError::Restoring)?;
+    let row = table.show(key).map_err(Failure::bad_request)?;
+    Ok(Answer { entries: Vec::from_iter(row.map(|shown| Entry { shown, partition: None })), next: None })
+}
+
+async fn page(site: &Arc<Site>, name: &str, parameters: &Parameters) -> Result<Answer, Failure> {
+    let (blueprint, (store, served), asked, stale) =
+        (site.desk.blueprint(), find(site, name)?, parameters.asked()?, parameters.stale);
     let plan = (served.plan)(&asked, &blueprint.route(store)).map_err(Failure::bad_request)?;
     let search = Search { wanted: plan.wanted, from: parameters.resume()?, limit: parameters.limit()? };
 
     let target = Target::new(&site.desk, store)?;
     let partitions = parameters.partitions(&target, plan.placing.as_deref())?;
     let page = match parameters.forward {
-        Some(false) => target.search(&partitions, &Arc::new(search), *stale).await?,
-        _ => gather(&site, &target, Forwarded { store: name.clone(), partitions, search, stale: *stale }).await?,
+        Some(false) => target.search(&partitions, &search, stale).await?,
+        _ => gather(site, &target, Forwarded { store: name.to_owned(), partitions, search, stale }).await?,
     };
 
-    let show = |(position, value): (Position, Vec<u8>)| match (served.show)(&position.key, &value) {
-        Ok(shown) => Ok(Entry { shown, partition: position.partition }),
-        Err(error) => {
-            Err(Failure::internal(error.context(format_args!("an entry of `{name}` cannot be shown as JSON"))))
-        }
-    };
-    let mut entries = page.entries.into_iter().map(show).collect::<Result<Vec<_>, _>>()?;
-    // A range of keys finds all their windows.
-    entries
-        .retain(|entry| asked.starts.as_ref().zip(entry.shown.start).is_none_or(|(starts, it)| starts.contains(&it)));
+    let mut entries = Vec::new();
+    for (position, value) in page.entries {
+        let shown = (served.show)(&position.key, &value, &asked).map_err(|error| {
+            Failure::internal(error.context(format_args!("an entry of `{name}` cannot be shown as JSON")))
+        })?;
+        entries.extend(shown.map(|shown| Entry { shown, partition: Some(position.partition) }));
+    }
     let next = page.next.map(|next| format!("{}.{}", next.partition, BASE64_URL_SAFE_NO_PAD.encode(next.key)));
-    blueprint.metrics.series(&QUERY_TIME, [&name]).observe(began.elapsed());
-    Ok(Json(Answer { entries, next }))
+    Ok(Answer { entries, next })
 }
 
 pub(super) fn find(site: &Site, name: &str) -> Result<(StoreId, Served), Failure> {
@@ -99,6 +125,14 @@ pub(super) fn find(site: &Site, name: &str) -> Result<(StoreId, Served), Failure
 }
 
 impl Parameters {
+    fn asked(&self) -> Result<Asked<'_>, Failure> {
+        let Self { key, from, to, start, end, at, .. } = self;
+        let times = start.or(*end).map(|_| start.unwrap_or(Timestamp::MIN)..=end.unwrap_or(Timestamp::MAX));
+        let at = at.as_deref().map(|at| if at == "latest" { Ok(Timestamp::MAX) } else { at.parse().map(Timestamp) });
+        let at = at.transpose().map_err(|_| Failure::bad_request("`at` must be epoch milliseconds, or `latest`"))?;
+        Ok(Asked { key: key.as_deref(), from: from.as_deref(), to: to.as_deref(), times, at })
+    }
+
     fn limit(&self) -> Result<usize, Failure> {
         let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=LARGEST_LIMIT).contains(limit));
         limit.ok_or_else(|| Failure::bad_request(format_args!("`limit` must be from 1 to {LARGEST_LIMIT}")))
@@ -128,6 +162,12 @@ impl Parameters {
 
 /// Asks each partition's holders in turn until one answers. An instance gets one request for all its partitions.
 async fn gather(site: &Arc<Site>, target: &Target, whole: Forwarded) -> Result<Page, Failure> {
+    // The usual query, of one key, needs no tasks.
+    if let [partition] = whole.partitions[..]
+        && let [holder] = target.holders(partition, whole.stale)[..]
+    {
+        return site.peers.search(target, holder, &whole).await;
+    }
     let holders = whole.partitions.iter().map(|&partition| (partition, target.holders(partition, whole.stale).into()));
     let mut untried: BTreeMap<i32, VecDeque<usize>> = holders.collect();
     let (mut page, mut failure) = (Page::default(), None);

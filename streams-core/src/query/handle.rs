@@ -14,10 +14,12 @@ use crate::runtime::Desk;
 use crate::store::{KeyValueStore, Search, Wanted};
 use crate::topology::StoreId;
 
-/// A worker reads this many entries before it goes back to its records.
+/// The entries that are held encoded at one time.
 const PAGE: usize = 10_000;
 /// Without a [`Query::limit`], a larger result is an error.
 const LARGEST_RESULT: usize = 100_000;
+/// Of stored keys and values, in a result of several entries.
+const MOST_MEBIBYTES: usize = 64;
 
 /// Reads the committed state of the `#[state_store]` `S`, in the partitions that this instance holds.
 ///
@@ -50,6 +52,7 @@ impl<S> Clone for Query<S> {
 impl<S: StateStore> Query<S> {
     pub(crate) fn new(desk: Arc<Desk>) -> Result<Self, StreamsError> {
         let store = desk.blueprint().shape.store_named(S::NAME).map_err(StreamsError::Query)?;
+        desk.blueprint().showcase.want(store);
         Ok(Self { desk, store, reach: Reach::Natural, stale: false, limit: None, state: PhantomData })
     }
 
@@ -78,6 +81,7 @@ impl<S: StateStore> Query<S> {
     }
 
     /// Gives only the first `entries` of a result. Without it, a result of over 100,000 is an error.
+    /// One of over 64 MiB always is.
     #[must_use]
     pub fn limit(&self, entries: usize) -> Self {
         Self { limit: Some(entries), ..self.clone() }
@@ -98,16 +102,31 @@ impl<S: StateStore> Query<S> {
         wanted: Result<Wanted>,
         keep: impl Fn(&StoredKey<S>) -> bool,
     ) -> Result<Vec<(StoredKey<S>, StoredValue<S>)>, StreamsError> {
+        self.collect(wanted, |key, value| Ok(Some(decode::<S>(key, value)?).filter(|(key, _)| keep(key)))).await
+    }
+
+    /// What `choose` makes of the wanted keys and values, in order.
+    pub(super) async fn collect<T>(
+        &self,
+        wanted: Result<Wanted>,
+        choose: impl Fn(&[u8], &[u8]) -> Result<Option<T>>,
+    ) -> Result<Vec<T>, StreamsError> {
         let target = Target::new(&self.desk, self.store)?;
         let (partitions, most) = (self.partitions(&target)?, self.limit.unwrap_or(LARGEST_RESULT));
         let mut search = Search { wanted: wanted.map_err(StreamsError::Query)?, from: None, limit: PAGE };
-        let mut entries = Vec::new();
+        let (mut entries, mut bytes) = (Vec::new(), 0);
         while entries.len() < most {
             search.limit = PAGE.min(most - entries.len());
-            let page = target.search(&partitions, &Arc::new(search.clone()), self.stale).await?;
+            let page = target.search(&partitions, &search, self.stale).await?;
             for (position, value) in page.entries {
-                let entry = decode::<S>(&position.key, &value).map_err(StreamsError::Query)?;
-                entries.extend(Some(entry).filter(|(key, _)| keep(key)));
+                let Some(entry) = choose(&position.key, &value).map_err(StreamsError::Query)? else { continue };
+                entries.push(entry);
+                bytes += position.key.len() + value.len();
+            }
+            if bytes > MOST_MEBIBYTES << 20 && entries.len() > 1 {
+                return Err(refusal(format!(
+                    "the result has over {MOST_MEBIBYTES} MiB; narrow the range, or lower `limit`"
+                )));
             }
             let Some(next) = page.next else { return Ok(entries) };
             search.from = Some(next);
@@ -142,11 +161,7 @@ impl<S: KeyValueState> Query<S> {
     pub async fn get(&self, key: impl Into<S::Key>) -> Result<Option<S::Value>, StreamsError> {
         let key = key.into();
         let (query, wanted) = (self.by_default_routed(&key), Wanted::key(S::options().key, &key));
-        let mut found = query.entries(wanted, |_| true).await?;
-        if let count @ 2.. = found.len() {
-            return Err(refusal(format!("{count} partitions of `{}` hold that key, each with its own value", S::NAME)));
-        }
-        Ok(found.pop().map(|(_, value)| value))
+        Ok(at_most_one::<S, _>(query.entries(wanted, |_| true).await?)?.map(|(_, value)| value))
     }
 
     /// The entries whose keys are in the range, in order. It looks in every partition, unless told otherwise.
@@ -155,6 +170,16 @@ impl<S: KeyValueState> Query<S> {
     pub async fn range(&self, keys: impl RangeBounds<S::Key>) -> Result<Vec<(S::Key, S::Value)>, StreamsError> {
         let wanted = Wanted::between(S::NAME, S::options().key, keys.start_bound(), keys.end_bound());
         self.entries(wanted, |_| true).await
+    }
+}
+
+/// The entry of one key, from any number of partitions.
+pub(super) fn at_most_one<S: StateStore, T>(mut found: Vec<T>) -> Result<Option<T>, StreamsError> {
+    match found.len() {
+        count @ 2.. => {
+            Err(refusal(format!("{count} partitions of `{}` hold that key, each with its own value", S::NAME)))
+        }
+        _ => Ok(found.pop()),
     }
 }
 

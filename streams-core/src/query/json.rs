@@ -1,67 +1,94 @@
 //! What `queryable` generates: a store's types, for queries and answers in JSON.
 
-use std::ops::Bound;
-
-use serde::de::DeserializeOwned;
-use serde_json::value::to_raw_value;
+use std::ops::Bound::{self, Included, Unbounded};
 
 use super::handle::decode;
-use super::windows::window_span;
+use super::sessions::{overlaps, session_span};
+use super::versions::{decode_version, version_at};
+use super::windows::timed_span;
 use crate::codec::{Data, Key};
 use crate::dsl::wiring::{StateStore, StoreKind};
 use crate::error::Result;
-use crate::store::{KeyValueStore, Wanted, WindowStore};
-use crate::time::Timestamp;
-use crate::topology::{Asked, Plan, Served, Shown};
+use crate::store::{KeyValueStore, SessionStore, VersionedStore, Wanted, WindowStore};
+use crate::topology::{Asked, Plan, Route, Served, Shown, parse_key};
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be served over HTTP",
-    label = "a `queryable` store wraps a `KeyValueStore` or a `WindowStore`",
-    note = "remove `queryable`"
-)]
-#[allow(missing_docs, reason = "only generated code names it")]
+/// A kind of store that can be served over HTTP.
 pub trait Queryable: StoreKind {
+    /// How the `#[state_store]` `S` is served.
     fn served<S: StateStore<Inner = Self>>() -> Served;
 }
 
-#[diagnostic::do_not_recommend]
 impl<K: Key, V: Data> Queryable for KeyValueStore<K, V> {
     fn served<S: StateStore<Inner = Self>>() -> Served {
         Served {
             plan: |asked, route| {
-                if asked.starts.is_some() {
+                if asked.times.is_some() {
                     return Err(format!("store `{}` has no windows; remove `start` and `end`", S::NAME).into());
                 }
-                let (format, Keys { key, from, to }) = (S::options().key, Keys::<K>::parse(asked)?);
-                Ok(match key {
-                    Some(key) => Plan { wanted: Wanted::key(format, &key)?, placing: route.placing(&key)? },
-                    None => {
-                        Plan { wanted: Wanted::between(S::NAME, format, from.as_ref(), to.as_ref())?, placing: None }
-                    }
-                })
+                let (format, keys) = (S::options().key, Keys::<K>::unversioned(asked)?);
+                let [from, to] = keys.bounds();
+                let wanted = keys
+                    .key
+                    .as_ref()
+                    .map_or_else(|| Wanted::between(S::NAME, format, from, to), |key| Wanted::key(format, key));
+                keys.plan(wanted?, route)
             },
-            show: |key, value| {
-                let (key, value) = decode::<S>(key, value)?;
-                Ok(Shown { key: to_raw_value(&key)?, start: None, value: to_raw_value(&value)? })
+            show: |key, value, _| decode::<S>(key, value).and_then(|(key, value)| Shown::new(&key, &value)).map(Some),
+        }
+    }
+}
+
+impl<K: Key, V: Data> Queryable for WindowStore<K, V> {
+    fn served<S: StateStore<Inner = Self>>() -> Served {
+        Served {
+            plan: |asked, route| {
+                let keys = Keys::<K>::unversioned(asked)?;
+                let [from, to] = keys.bounds();
+                keys.plan(timed_span(S::NAME, from, to, &asked.times())?, route)
+            },
+            show: |key, value, asked| {
+                let ((key, start), value) = decode::<S>(key, value)?;
+                let shown = Shown { start: Some(start), ..Shown::new(&key, &value)? };
+                Ok(asked.times().contains(&start).then_some(shown))
             },
         }
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<K: Key, V: Data> Queryable for WindowStore<K, V> {
+impl<K: Key, V: Data> Queryable for SessionStore<K, V> {
     fn served<S: StateStore<Inner = Self>>() -> Served {
         Served {
             plan: |asked, route| {
-                let Keys { key, from, to } = Keys::<K>::parse(asked)?;
-                let [from, to] = [&from, &to].map(|bound| key.as_ref().map_or(bound.as_ref(), Bound::Included));
-                let starts = asked.starts.clone().unwrap_or(Timestamp::MIN..=Timestamp::MAX);
-                let placing = key.as_ref().map_or(Ok(None), |key| route.placing(key))?;
-                Ok(Plan { wanted: window_span::<S>(from, to, &starts)?, placing })
+                let keys = Keys::<K>::unversioned(asked)?;
+                let [from, to] = keys.ends();
+                keys.plan(session_span::<S>(from, to, &asked.times())?, route)
             },
-            show: |key, value| {
-                let ((key, start), value) = decode::<S>(key, value)?;
-                Ok(Shown { key: to_raw_value(&key)?, start: Some(start), value: to_raw_value(&value)? })
+            show: |key, value, asked| {
+                let ((key, session), value) = decode::<S>(key, value)?;
+                let shown = Shown { start: Some(session.start), end: Some(session.end), ..Shown::new(&key, &value)? };
+                Ok(overlaps(session, &asked.times()).then_some(shown))
+            },
+        }
+    }
+}
+
+impl<K: Key, V: Data> Queryable for VersionedStore<K, V> {
+    fn served<S: StateStore<Inner = Self>>() -> Served {
+        Served {
+            plan: |asked, route| {
+                let keys = Keys::<K>::parse(asked)?;
+                let [from, to] = keys.bounds();
+                let wanted = match (asked.at, &keys.key, &asked.times) {
+                    (None, ..) => timed_span(S::NAME, from, to, &asked.times()),
+                    (Some(time), Some(key), None) => version_at::<S>(key, time),
+                    _ => Err("`at` needs a `key`, and no `start` or `end`".into()),
+                };
+                keys.plan(wanted?, route)
+            },
+            show: |key, value, asked| {
+                let ((key, time), value) = decode_version::<S>(key, value)?;
+                let shown = Shown { timestamp: Some(time), ..Shown::new(&key, &value)? };
+                Ok((asked.times().contains(&time) && (value.is_some() || asked.at.is_none())).then_some(shown))
             },
         }
     }
@@ -69,8 +96,8 @@ impl<K: Key, V: Data> Queryable for WindowStore<K, V> {
 
 struct Keys<K> {
     key: Option<K>,
-    from: Bound<K>,
-    to: Bound<K>,
+    from: Option<K>,
+    to: Option<K>,
 }
 
 impl<K: Key> Keys<K> {
@@ -78,14 +105,24 @@ impl<K: Key> Keys<K> {
         if asked.key.is_some() && asked.from.or(asked.to).is_some() {
             return Err("give either `key`, or `from` and `to`".into());
         }
-        let bound = |name, text| parse(name, text).map(|key| key.map_or(Bound::Unbounded, Bound::Included));
-        Ok(Self { key: parse("key", asked.key)?, from: bound("from", asked.from)?, to: bound("to", asked.to)? })
+        let parse = |name, text: Option<&str>| text.map(|text| parse_key(name, text)).transpose();
+        Ok(Self { key: parse("key", asked.key)?, from: parse("from", asked.from)?, to: parse("to", asked.to)? })
     }
-}
 
-/// Text stands for itself wherever the type takes a string, so that `key=hello` needs no quotes.
-fn parse<K: DeserializeOwned>(name: &str, text: Option<&str>) -> Result<Option<K>> {
-    let Some(text) = text else { return Ok(None) };
-    let key = serde_json::from_value(text.into()).or_else(|_| serde_json::from_str(text));
-    Ok(Some(key.map_err(|cause| format!("`{name}` is not this store's key, as JSON: {cause}"))?))
+    fn unversioned(asked: &Asked<'_>) -> Result<Self> {
+        if asked.at.is_some() { Err("this store has no versions; remove `at`".into()) } else { Self::parse(asked) }
+    }
+
+    /// The first key and the last.
+    fn ends(&self) -> [Option<&K>; 2] {
+        [&self.from, &self.to].map(|end| self.key.as_ref().or(end.as_ref()))
+    }
+
+    fn bounds(&self) -> [Bound<&K>; 2] {
+        self.ends().map(|end| end.map_or(Unbounded, Included))
+    }
+
+    fn plan(&self, wanted: Wanted, route: &Route<'_>) -> Result<Plan> {
+        Ok(Plan { wanted, placing: self.key.as_ref().map_or(Ok(None), |key| route.placing(key))? })
+    }
 }

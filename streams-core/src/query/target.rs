@@ -1,17 +1,13 @@
-//! One store under one plan: which partitions a query needs, who has them, and asking those that are here.
+//! One store under one plan: which partitions a query needs, who has them, and reading those that are here.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-
-use tokio::sync::oneshot;
 
 use crate::cluster::{Directory, Seat};
 use crate::error::StreamsError;
 use crate::record::{TaskId, partition_for};
-use crate::runtime::{Desk, State};
+use crate::runtime::{Desk, State, View};
 use crate::store::{Page, Search};
 use crate::topology::StoreId;
-use crate::worker::Question;
 
 #[derive(Clone)]
 pub(crate) struct Target {
@@ -19,19 +15,17 @@ pub(crate) struct Target {
     pub directory: Arc<Directory>,
     store: StoreId,
     subtopology: usize,
+    is_rebalancing: bool,
 }
 
 impl Target {
     pub fn new(desk: &Arc<Desk>, store: StoreId) -> Result<Self, StreamsError> {
-        let (view, shape) = (desk.view(), &desk.blueprint().shape);
-        if matches!(view.state, State::Stopped | State::Failed) {
-            return Err(stopped());
-        }
+        let (view, shape) = (running_view(desk)?, &desk.blueprint().shape);
         let subtopology = shape.subtopologies.iter().position(|part| part.stores.contains(&store));
         let subtopology = subtopology.ok_or_else(|| refusal(format!("no task has `{}`", shape.store(store).name)))?;
         // A plan leaves out a sub-topology that clashes with that of a more widely deployed build.
         let directory = view.directory.filter(|it| !it.tasks[subtopology].is_empty()).ok_or(StreamsError::Restoring)?;
-        Ok(Self { desk: desk.clone(), directory, store, subtopology })
+        Ok(Self { desk: desk.clone(), directory, store, subtopology, is_rebalancing: view.state == State::Rebalancing })
     }
 
     pub fn all_partitions(&self) -> Vec<i32> {
@@ -74,27 +68,30 @@ impl Target {
     }
 
     /// Searches partitions that this instance holds.
-    pub async fn search(&self, partitions: &[i32], search: &Arc<Search>, stale: bool) -> Result<Page, StreamsError> {
-        let mut shares = BTreeMap::<_, Vec<_>>::new();
-        for &partition in partitions {
+    pub async fn search(&self, partitions: &[i32], search: &Search, stale: bool) -> Result<Page, StreamsError> {
+        let worker_of = |&partition: &i32| {
             let task = self.task(self.check_partition(partition)?);
             let is_here = self.holders(partition, stale).contains(&self.directory.me);
-            let worker = self.directory.workers.get(&task).filter(|_| is_here);
-            shares.entry(*worker.ok_or_else(|| self.elsewhere(partition))?).or_default().push(task);
+            self.directory.workers.get(&task).filter(|_| is_here).copied().ok_or_else(|| self.elsewhere(partition))
+        };
+        let workers = partitions.iter().map(worker_of).collect::<Result<Vec<_>, _>>()?;
+        // A worker that is in a long step has not yet heard that its plan has ended.
+        if self.is_rebalancing && !stale {
+            return Err(StreamsError::Restoring);
         }
-        let mut answers = Vec::new();
-        for (worker, tasks) in shares {
-            let (sender, answer) = oneshot::channel();
-            // The caller may have given up by then.
-            let reply = Box::new(|page| drop(sender.send(page)));
-            self.desk.ask(worker, Question { store: self.store, tasks, search: search.clone(), stale, reply });
-            answers.push(answer);
+        let searching = async {
+            let mut page = Page::default();
+            for (&partition, worker) in partitions.iter().zip(workers) {
+                let mirror = self.desk.blueprint().showcase.find(worker, self.store, partition).await;
+                mirror.ok_or(StreamsError::Restoring)?.search(search, partition, stale, &mut page).await?;
+            }
+            Ok(page)
+        };
+        tokio::select! {
+            biased;
+            page = searching => page,
+            _ = self.desk.stopped() => Err(stopped()),
         }
-        let mut page = Page::default();
-        for answer in answers {
-            page.merge(answer.await.map_err(|_| stopped())??, search.limit);
-        }
-        Ok(page)
     }
 
     fn width(&self) -> i32 {
@@ -104,6 +101,10 @@ impl Target {
     fn task(&self, partition: i32) -> TaskId {
         TaskId { subtopology: self.subtopology, partition }
     }
+}
+
+pub(crate) fn running_view(desk: &Desk) -> Result<View, StreamsError> {
+    Some(desk.view()).filter(|view| !matches!(view.state, State::Stopped | State::Failed)).ok_or_else(stopped)
 }
 
 pub(super) fn refusal(why: String) -> StreamsError {

@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::{Bound, RangeBounds, RangeInclusive};
 
 use super::Query;
-use crate::codec::{Data, Key};
+use crate::codec::{Data, Format, Key, Ordered};
 use crate::dsl::wiring::StateStore;
 use crate::error::{Result, StreamsError};
 use crate::store::{Parts, Wanted, WindowStore};
@@ -22,7 +22,7 @@ impl<S: WindowState> Query<S> {
         starts: impl RangeBounds<Timestamp>,
     ) -> Result<BTreeMap<Timestamp, S::Value>, StreamsError> {
         let (key, starts) = (key.into(), self.starts(&starts));
-        let span = window_span::<S>(Included(&key), Included(&key), &starts);
+        let span = timed_span(S::NAME, Included(&key), Included(&key), &starts);
         let query = self.by_default_routed(&key);
         let entries = query.entries(span, |_| true).await?;
         Ok(entries.into_iter().map(|((_, start), value)| (start, value)).collect())
@@ -44,7 +44,7 @@ impl<S: WindowState> Query<S> {
         let (primary, starts) = (primary.into(), self.starts(&starts));
         let [from, to] = [secondaries.start_bound(), secondaries.end_bound()]
             .map(|bound| bound.map(|secondary| (primary.clone(), secondary.clone())));
-        let span = window_span::<S>(from.as_ref(), to.as_ref(), &starts)
+        let span = timed_span(S::NAME, from.as_ref(), to.as_ref(), &starts)
             .and_then(|span| span.with_prefix(S::options().key, &Parts((&primary,))));
         let query = if self.is_routable(&primary) { self.by_default_routed(&primary) } else { self.clone() };
         let mut windows = BTreeMap::<_, BTreeMap<_, _>>::new();
@@ -55,27 +55,32 @@ impl<S: WindowState> Query<S> {
     }
 
     fn starts(&self, asked: &impl RangeBounds<Timestamp>) -> RangeInclusive<Timestamp> {
-        let grid = self.desk.blueprint().window_grids.get(&self.store);
-        let last = match (asked.end_bound(), grid) {
-            (Excluded(end), _) => Timestamp(end.0.saturating_sub(1)),
-            (Included(end), Some(grid)) => grid.round_up(*end),
-            (Unbounded, Some(grid)) => grid.round_up(self.desk.view().wall),
-            (Included(end), None) => *end,
-            (Unbounded, None) => Timestamp::MAX,
+        let (first, last) = inclusive(asked).into_inner();
+        let Some(grid) = self.desk.blueprint().window_grids.get(&self.store) else { return first..=last };
+        let last = match asked.end_bound() {
+            Excluded(_) => last,
+            Included(_) => grid.round_up(last),
+            Unbounded => grid.round_up(self.desk.view().wall),
         };
-        let first = match asked.start_bound() {
-            Included(start) => *start,
-            Excluded(start) => Timestamp(start.0.saturating_add(1)),
-            Unbounded => grid.map_or(Timestamp::MIN, |grid| grid.earliest(last)),
-        };
-        first..=last
+        (if asked.start_bound() == Unbounded { grid.earliest(last) } else { first })..=last
     }
 }
 
-/// From the first key's first start to the last key's last. The keys between them come with all their windows.
-pub(super) fn window_span<S: WindowState>(
-    from: Bound<&S::Key>,
-    to: Bound<&S::Key>,
+pub(super) fn inclusive(times: &impl RangeBounds<Timestamp>) -> RangeInclusive<Timestamp> {
+    let end = |bound: Bound<&Timestamp>, inwards, outermost| match bound {
+        Included(time) => *time,
+        Excluded(time) => Timestamp(time.0.saturating_add(inwards)),
+        Unbounded => outermost,
+    };
+    end(times.start_bound(), 1, Timestamp::MIN)..=end(times.end_bound(), -1, Timestamp::MAX)
+}
+
+/// In a store of windows or versions: from the first key's first start to the last key's last. The keys between them
+/// come with all their times.
+pub(super) fn timed_span<K: Key>(
+    store: &str,
+    from: Bound<&K>,
+    to: Bound<&K>,
     starts: &RangeInclusive<Timestamp>,
 ) -> Result<Wanted> {
     let bound = |bound, inside, beyond| match bound {
@@ -84,7 +89,7 @@ pub(super) fn window_span<S: WindowState>(
         Unbounded => Unbounded,
     };
     let (from, to) = (bound(from, *starts.start(), Timestamp::MAX), bound(to, *starts.end(), Timestamp::MIN));
-    Wanted::between(S::NAME, S::options().key, from.as_ref(), to.as_ref())
+    Wanted::between(store, Format::<(K, Timestamp)>::of::<Ordered>(), from.as_ref(), to.as_ref())
 }
 
 /// A `#[state_store]` that wraps a [`WindowStore`].

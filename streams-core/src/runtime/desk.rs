@@ -1,8 +1,7 @@
-//! Where a running application meets the outside: how it stands, the way to its workers, and its end.
+//! Where a running application meets the outside: how it stands, and its end.
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -17,8 +16,7 @@ use crate::metrics::catalog::{REBALANCES, STATE, STATE_TIME};
 use crate::metrics::{Board, Sheet, lock};
 use crate::store::Disk;
 use crate::time::{Now, Timestamp};
-use crate::topology::Blueprint;
-use crate::worker::Question;
+use crate::topology::{Blueprint, GlobalCopy, Globals, TopicId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,9 +62,6 @@ pub(crate) struct View {
     trouble: Option<BrokerError>,
 }
 
-/// A worker's questions, and the thread to wake for them.
-type Inbox = (Sender<Question>, Thread);
-
 pub(crate) struct Desk {
     built: Arc<Blueprint>,
     /// Once it has been fitted to the cluster's partition counts.
@@ -75,7 +70,8 @@ pub(crate) struct Desk {
     pub endpoint: OnceLock<String>,
     view: Mutex<View>,
     board: Board,
-    inboxes: Mutex<Vec<Option<Inbox>>>,
+    /// The test driver's restart replaces them.
+    globals: Mutex<Globals>,
     /// The thread that heeds `stop`.
     host: Mutex<Option<Thread>>,
     stop: AtomicBool,
@@ -89,7 +85,7 @@ impl Desk {
             endpoint: OnceLock::new(),
             view: Mutex::default(),
             board: blueprint.metrics.board(),
-            inboxes: Mutex::new(vec![None; blueprint.settings.threads]),
+            globals: Mutex::default(),
             host: Mutex::default(),
             stop: AtomicBool::new(false),
             outcome: watch::Sender::new(None),
@@ -108,12 +104,9 @@ impl Desk {
         lock(&self.view).clone()
     }
 
-    /// A worker that has ended drops the question, and so closes its reply.
-    pub fn ask(&self, worker: usize, question: Question) {
-        if let Some((inbox, thread)) = &lock(&self.inboxes)[worker] {
-            inbox.send(question).ok();
-            thread.unpark();
-        }
+    /// `None` until the application has started.
+    pub fn global(&self, topic: TopicId) -> Option<Arc<dyn GlobalCopy>> {
+        lock(&self.globals).get(&topic).cloned()
     }
 
     /// Begins a clean stop.
@@ -133,13 +126,7 @@ impl Desk {
 impl Desk {
     pub(super) fn adopt(&self, fitted: &Arc<Blueprint>) {
         self.fitted.get_or_init(|| fitted.clone());
-    }
-
-    /// The calling thread is unparked by each question.
-    pub(super) fn open_inbox(&self, worker: usize) -> Receiver<Question> {
-        let (sender, inbox) = channel();
-        lock(&self.inboxes)[worker] = Some((sender, thread::current()));
-        inbox
+        lock(&self.globals).clone_from(&fitted.globals);
     }
 
     /// The calling thread is unparked by a request to stop.

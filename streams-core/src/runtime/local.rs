@@ -16,7 +16,7 @@ use crate::store::Disk;
 use crate::task::{Services, Task};
 use crate::time::{Now, Timestamp, Wake};
 use crate::topology::{Blueprint, TopicRole};
-use crate::worker::{Question, Worker};
+use crate::worker::Worker;
 
 /// Records that have been processed or shown are deleted after this many inputs, or this many bytes of them.
 const TRIM_RECORDS: usize = 1024;
@@ -25,8 +25,6 @@ const TRIM_BYTES: usize = 1 << 20;
 pub(crate) struct Local {
     process: Process,
     pub desk: Arc<Desk>,
-    /// By worker.
-    inboxes: Vec<Receiver<Question>>,
     services: Services,
     broker: Embedded,
     written: Receiver<Written>,
@@ -61,7 +59,6 @@ impl Local {
         let (process, now) = (Process::start(&services)?, Now { wall, uptime: Duration::ZERO });
         desk.adopt(&process.blueprint);
         let mut local = Self {
-            inboxes: (0..process.workers.len()).map(|worker| desk.open_inbox(worker)).collect(),
             desk,
             process,
             services,
@@ -190,13 +187,11 @@ impl Local {
         let blueprint = &self.services.blueprint;
         self.services.disk = Arc::new(Disk::temporary(&blueprint.settings, &blueprint.shape.stores)?);
         (self.process, self.ended) = (Process::start(&self.services)?, None);
+        self.desk.adopt(&self.process.blueprint);
         self.settle().map(|()| self.report())
     }
 
     fn run(&mut self) -> Option<Result<()>> {
-        for (worker, inbox) in self.inboxes.iter().enumerate() {
-            inbox.try_iter().for_each(|question| self.process.ask(worker, question));
-        }
         loop {
             while let Some(part) = (0..self.process.parts()).find(|part| self.process.is_due(*part, self.now)) {
                 self.process.step(part, self.now);

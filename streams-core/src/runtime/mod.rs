@@ -9,7 +9,7 @@ mod tap;
 mod threads;
 mod watchdog;
 
-pub(crate) use self::desk::{Desk, State};
+pub(crate) use self::desk::{Desk, State, View};
 pub(crate) use self::local::Local;
 pub(crate) use self::process::Process;
 pub(crate) use self::tap::Written;

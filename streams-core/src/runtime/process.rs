@@ -11,7 +11,7 @@ use crate::executor::Executor;
 use crate::task::Services;
 use crate::time::{Now, Wake};
 use crate::topology::Blueprint;
-use crate::worker::{Question, Worker};
+use crate::worker::Worker;
 
 /// Part 0 is the coordinator, and part N is worker N - 1.
 pub(crate) struct Process {
@@ -86,11 +86,6 @@ impl Process {
     pub fn end_input(&mut self) {
         self.workers.iter_mut().for_each(Worker::end_input);
         self.alarms.iter().for_each(|alarm| alarm.woken.0.store(true, Ordering::Relaxed));
-    }
-
-    pub fn ask(&mut self, worker: usize, question: Question) {
-        self.workers[worker].ask(question);
-        self.alarms[worker + 1].woken.0.store(true, Ordering::Relaxed);
     }
 
     /// Begins a clean stop.

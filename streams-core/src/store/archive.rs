@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::backend::{Database, Put};
 use super::bytes::{Bytes, Direction, Limit, Span};
 use super::disk::Lease;
+use super::loan::{Lender, Loan};
 use super::row::Row;
 use super::timings::Timings;
 use crate::error::{Error, Result};
@@ -55,7 +56,7 @@ pub(super) type PutRow<'a> = dyn FnMut(&[u8], Row<&[u8]>) -> Result<()> + 'a;
 
 pub(super) struct Archive {
     /// Created by the first write. It is declared before the lease, so that it closes first.
-    database: Option<Box<dyn Database>>,
+    database: Option<Lender>,
     lease: Lease,
     /// No row has this key or a higher one.
     ceiling: Bytes,
@@ -86,7 +87,7 @@ impl Archive {
         if self.lease.stored.is_none() {
             return Ok(None);
         }
-        let database = self.database.insert(self.lease.drive.open(&self.lease.name)?);
+        let database = self.database.insert(self.lease.drive.open(&self.lease.name)?.into());
         let checkpoint = read_checkpoint(&**database)?;
         database.scan(&[ROW], CHECKPOINT, Direction::Backward, &mut |key, _| {
             self.ceiling = Bytes::after(&key[1..]);
@@ -104,6 +105,10 @@ impl Archive {
         Ok(())
     }
 
+    pub fn loan(&self) -> Option<Loan> {
+        self.database.as_ref().map(|database| database.loan.clone())
+    }
+
     pub fn ceiling(&self) -> &Bytes {
         &self.ceiling
     }
@@ -111,10 +116,8 @@ impl Archive {
     pub fn get(&mut self, key: &[u8]) -> Result<Row<&[u8]>> {
         let Some(database) = &self.database else { return Ok(Row::ABSENT) };
         let _timing = self.timings.read();
-        match database.get(row_key(key, &mut self.key), &mut self.value) {
-            Ok(false) => Ok(Row::ABSENT),
-            Ok(true) if Row::unpack(&self.value).is_some() => Ok(Row::unpack(&self.value).unwrap_or(Row::ABSENT)),
-            Ok(true) => Err(self.discard(&malformed())),
+        match read_row(&**database, key, &mut self.key, &mut self.value).map(|row| row.value.is_some()) {
+            Ok(is_there) => Ok(Row::unpack(&self.value).filter(|_| is_there).unwrap_or(Row::ABSENT)),
             Err(error) => Err(self.discard(&error)),
         }
     }
@@ -123,23 +126,12 @@ impl Archive {
         &mut self,
         span: &Span,
         direction: Direction,
-        mut visit: impl FnMut(&[u8], Row<&[u8]>) -> ControlFlow<()>,
+        visit: impl FnMut(&[u8], Row<&[u8]>) -> ControlFlow<()>,
     ) -> Result<()> {
         let Some(database) = &self.database else { return Ok(()) };
         let _timing = self.timings.scan();
-        let end = match &span.end {
-            Limit::Before(end) => row_key(end, &mut self.value),
-            Limit::End => CHECKPOINT,
-        };
-        let mut rows = Ok(());
-        let scanned = database.scan(row_key(&span.start, &mut self.key), end, direction, &mut |key, value| {
-            let Some(row) = Row::unpack(value) else {
-                rows = Err(malformed());
-                return ControlFlow::Break(());
-            };
-            visit(&key[1..], row)
-        });
-        scanned.and(rows).map_err(|error| self.discard(&error))
+        scan_rows(&**database, span, direction, [&mut self.key, &mut self.value], visit)
+            .map_err(|error| self.discard(&error))
     }
 
     /// Writes the rows that `fill` puts, in rising key order, together with their checkpoint.
@@ -148,7 +140,7 @@ impl Archive {
         self.lease.stored.get_or_insert(0);
         let database = match self.database.take() {
             Some(database) => database,
-            None => self.lease.drive.open(&self.lease.name).map_err(|error| self.unwritable(&error))?,
+            None => self.lease.drive.open(&self.lease.name).map_err(|error| self.unwritable(&error))?.into(),
         };
         self.key.clear();
         let mut is_codec_at_fault = false;
@@ -185,6 +177,37 @@ impl Archive {
         };
         format!("the local state in `{}` is damaged: {cause}; {advice}", self.location()).into()
     }
+}
+
+pub(super) fn read_row<'a>(
+    database: &dyn Database,
+    key: &[u8],
+    buffer: &mut Vec<u8>,
+    value: &'a mut Vec<u8>,
+) -> Result<Row<&'a [u8]>> {
+    if database.get(row_key(key, buffer), value)? { Row::unpack(value).ok_or_else(malformed) } else { Ok(Row::ABSENT) }
+}
+
+pub(super) fn scan_rows(
+    database: &dyn Database,
+    span: &Span,
+    direction: Direction,
+    [start_buffer, end_buffer]: [&mut Vec<u8>; 2],
+    mut visit: impl FnMut(&[u8], Row<&[u8]>) -> ControlFlow<()>,
+) -> Result<()> {
+    let end = match &span.end {
+        Limit::Before(end) => row_key(end, end_buffer),
+        Limit::End => CHECKPOINT,
+    };
+    let mut rows = Ok(());
+    database.scan(row_key(&span.start, start_buffer), end, direction, &mut |key, value| {
+        let Some(row) = Row::unpack(value) else {
+            rows = Err(malformed());
+            return ControlFlow::Break(());
+        };
+        visit(&key[1..], row)
+    })?;
+    rows
 }
 
 fn malformed() -> Error {

@@ -28,7 +28,7 @@ pub(super) trait Drive: Send + Sync {
     }
 }
 
-pub(super) trait Database {
+pub(super) trait Database: Send + Sync {
     /// The bytes on disk, for metrics.
     fn size(&self) -> u64 {
         0
@@ -41,5 +41,5 @@ pub(super) trait Database {
     fn scan(&self, start: &[u8], end: &[u8], direction: Direction, visit: &mut Visit) -> Result<()>;
 
     /// Applies all that `fill` puts, in rising key order, or none of it, even in a crash.
-    fn write(&mut self, fill: &mut dyn FnMut(&mut Put) -> Result<()>) -> Result<()>;
+    fn write(&self, fill: &mut dyn FnMut(&mut Put) -> Result<()>) -> Result<()>;
 }

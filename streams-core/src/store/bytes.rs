@@ -89,6 +89,16 @@ impl Ord for Bytes {
     }
 }
 
+/// The start of a key, as numbers that sort like it. Most comparisons then need not visit the key.
+#[inline]
+pub(super) fn head(key: &[u8]) -> (u64, u64) {
+    let mut bytes = [0; 16];
+    let length = key.len().min(bytes.len());
+    bytes[..length].copy_from_slice(&key[..length]);
+    let number = u128::from_be_bytes(bytes);
+    ((number >> 64) as u64, number as u64)
+}
+
 /// Where a [`Span`] ends.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Limit {

@@ -14,7 +14,9 @@ mod disk;
 mod entries;
 mod folder;
 mod key_value;
+mod loan;
 mod lookup;
+mod mirror;
 #[cfg(feature = "rocksdb")]
 mod rocks;
 mod row;
@@ -37,6 +39,7 @@ pub(crate) use self::disk::Disk;
 pub use self::key_value::KeyValueStore;
 pub(crate) use self::lookup::Parts;
 pub use self::lookup::{Lookup, Prefix};
+pub(crate) use self::mirror::{Reflection, Standing};
 pub(crate) use self::row::Row;
 pub use self::scan::Scan;
 pub(crate) use self::search::{Page, Position, Search, Wanted};

@@ -15,10 +15,12 @@ const PAGE_BYTES: usize = 1 << 20;
 /// Encoded keys to look for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Wanted {
-    /// Unlike a span, it needs no ordered index.
+    /// Unlike a span, it can use the disk's filters.
     Key(Vec<u8>),
     /// `end` is left out.
     Span { start: Vec<u8>, end: Option<Vec<u8>> },
+    /// Each partition's last entry in a span.
+    Last { start: Vec<u8>, end: Option<Vec<u8>> },
 }
 
 impl Wanted {
@@ -34,6 +36,10 @@ impl Wanted {
             keys.check_order(store)?;
         }
         Ok(keys.span(start, end)?.into())
+    }
+
+    pub fn only_last(self) -> Self {
+        if let Self::Span { start, end } = self { Self::Last { start, end } } else { self }
     }
 
     /// Leaves out of a span the keys that do not start with `prefix`.
@@ -70,27 +76,20 @@ pub(crate) struct Search {
 
 impl Search {
     /// What is left to look for in one partition.
-    pub(super) fn remaining(&self, partition: i32) -> Remaining<'_> {
+    pub(super) fn remaining(&self, partition: i32) -> Span {
         let floor = self.from.as_ref().map_or(Bytes::EMPTY, |from| {
             if partition < from.partition { Bytes::after(&from.key) } else { Bytes::new(&from.key) }
         });
-        match &self.wanted {
-            Wanted::Key(key) if **key >= *floor => Remaining::Key(key),
-            Wanted::Key(_) => Remaining::Span(Span::NONE),
-            Wanted::Span { start, end } => {
-                Remaining::Span(Span { start: Bytes::new(start).max(floor), end: limit(end) })
-            }
-        }
+        let (start, end) = match &self.wanted {
+            Wanted::Key(key) => (key, Limit::Before(Bytes::after(key))),
+            Wanted::Span { start, end } | Wanted::Last { start, end } => (start, limit(end)),
+        };
+        Span { start: Bytes::new(start).max(floor), end }
     }
 }
 
 fn limit(end: &Option<Vec<u8>>) -> Limit {
     end.as_ref().map_or(Limit::End, |end| Limit::Before(Bytes::new(end)))
-}
-
-pub(super) enum Remaining<'a> {
-    Key(&'a [u8]),
-    Span(Span),
 }
 
 /// The first entries that a search finds, in order.

@@ -14,8 +14,10 @@ use uuid::Uuid;
 use super::archive::{Archive, Checkpoint};
 use super::bytes::Bytes;
 use super::cache::{Backing, Cache, Untyped, Values};
+use super::mirror::{Mirror, Reflection, Standing};
+use super::row::Row;
 use super::timings::Timings;
-use super::{ChangelogInfo, Disk, KeyValueStore, Page, Search, StoreSpec};
+use super::{ChangelogInfo, Disk, KeyValueStore, StoreSpec};
 use crate::codec::{Data, Format, Key};
 use crate::error::Result;
 use crate::metrics::catalog::{CACHE_BYTES, CACHE_ENTRIES, DISK_BYTES};
@@ -43,6 +45,8 @@ pub(crate) struct Shard {
     due: Option<Duration>,
     /// The cache holds records that `reached` does not count yet.
     ahead: bool,
+    /// Only if the store is queried.
+    mirror: Option<Mirror>,
 }
 
 impl Shard {
@@ -76,6 +80,7 @@ impl Shard {
             reached,
             due: None,
             ahead: false,
+            mirror: None,
         }))
     }
 
@@ -90,9 +95,46 @@ impl Shard {
         }
     }
 
-    /// Adds what it holds to `page`. Only while nothing is uncommitted.
-    pub fn search(&self, search: &Search, partition: i32, page: &mut Page) -> Result<()> {
-        self.cache.borrow_mut().search(search, partition, page)
+    /// Shows its committed state to queries, and returns the mirror if it has just started one. That has to wait
+    /// while anything is uncommitted.
+    pub fn reflect(&mut self, standing: Standing) -> Result<Option<Reflection>> {
+        let is_new = self.mirror.is_none() && !self.is_uncommitted();
+        if is_new {
+            let mut cache = self.cache.borrow_mut();
+            let mut mirror = Mirror::over(cache.backing().and_then(|backing| backing.archive.loan()));
+            cache.visit_unsaved(&mut |key, row| {
+                mirror.note(key, &row);
+                Ok(())
+            })?;
+            self.mirror = Some(mirror);
+        }
+        // A standby that has become active has gained a stream time.
+        if self.mirror.as_ref().is_some_and(|mirror| mirror.standing() != Some(standing)) {
+            if !self.is_uncommitted() {
+                self.publish();
+            }
+            self.mirror.iter().for_each(|mirror| mirror.set_standing(standing));
+        }
+        Ok(self.mirror.as_ref().filter(|_| is_new).map(Mirror::reflection))
+    }
+
+    pub fn is_mirrored(&self) -> bool {
+        self.mirror.is_some()
+    }
+
+    /// The bytes of its mirror.
+    pub(super) fn mirrored(&self) -> usize {
+        self.mirror.as_ref().map_or(0, Mirror::size)
+    }
+
+    /// The broker is about to be asked to commit what was flushed.
+    pub fn doubt(&self) {
+        self.mirror.iter().for_each(Mirror::doubt);
+    }
+
+    /// Shows queries what was flushed or restored, which is committed. It is quick, unlike [`Self::committed`].
+    pub fn publish(&mut self) {
+        self.mirror.iter_mut().for_each(|mirror| mirror.publish(self.cache.borrow().stream_time()));
     }
 
     pub fn report(&self, sheet: &mut Sheet, partition: i32) {
@@ -119,6 +161,8 @@ impl Shard {
 
     pub fn wipe(&mut self) -> Result<()> {
         (self.reached.offset, self.saved.offset, self.due, self.ahead) = (0, 0, None, false);
+        self.mirror = None;
+        self.cache.borrow_mut().charge_for_mirror(0);
         self.cache.borrow_mut().wipe()
     }
 
@@ -126,6 +170,7 @@ impl Shard {
     pub fn restore(&mut self, record: &RawRecord) -> Result<()> {
         self.ahead = true;
         let restored = self.cache.borrow_mut().restore(record);
+        let restored = restored.and_then(|()| self.mirror.iter_mut().try_for_each(|mirror| note(mirror, record)));
         restored.map_err(|error| error.context(format!("cannot restore a record of store `{}`", self.spec.name)))
     }
 
@@ -137,6 +182,11 @@ impl Shard {
         }
         self.reached.offset = offset;
         self.ahead = false;
+        self.publish();
+        if let Some(mirror) = &self.mirror {
+            mirror.merge_runs();
+            self.cache.borrow_mut().charge_for_mirror(mirror.size());
+        }
         self.maintain(now).map(drop)
     }
 
@@ -161,7 +211,10 @@ impl Shard {
     /// Gives `log` each changed key once, in the order of their first changes.
     pub fn flush(&mut self, log: &mut dyn FnMut(&RawRecord) -> Result<()>) -> Result<()> {
         self.ahead |= self.is_dirty();
-        self.cache.borrow_mut().flush(log)
+        let Some(mirror) = &mut self.mirror else { return self.cache.borrow_mut().flush(log) };
+        self.cache.borrow_mut().flush(&mut |record| log(record).and_then(|()| note(mirror, record)))?;
+        mirror.seal();
+        Ok(())
     }
 
     /// Whether nothing has been restored into it, now or in an earlier life.
@@ -194,7 +247,8 @@ impl Shard {
         }
         let must_shrink = self.cache.borrow_mut().must_shrink();
         let unsaved = self.cache.borrow().unsaved();
-        if self.due.is_some_and(|due| due <= now.uptime) || unsaved > MOST_UNSAVED || must_shrink && unsaved > 0 {
+        let frees_memory = must_shrink && (unsaved > 0 || self.mirrored() > 0);
+        if self.due.is_some_and(|due| due <= now.uptime) || unsaved > MOST_UNSAVED || frees_memory {
             self.save()?;
         }
         let mut cache = self.cache.borrow_mut();
@@ -239,7 +293,14 @@ impl Shard {
     }
 
     fn save(&mut self) -> Result<()> {
-        self.cache.borrow_mut().save(&self.reached)?;
+        let mut cache = self.cache.borrow_mut();
+        let mirror = self.mirror.as_ref().filter(|_| !self.spec.in_memory);
+        mirror.inspect(|mirror| mirror.begin_checkpoint());
+        cache.save(&self.reached)?;
+        if let Some(mirror) = mirror {
+            mirror.end_checkpoint(cache.backing().and_then(|backing| backing.archive.loan()));
+            cache.charge_for_mirror(0);
+        }
         (self.saved, self.due) = (self.reached.clone(), None);
         Ok(())
     }
@@ -247,8 +308,16 @@ impl Shard {
 
 impl Drop for Shard {
     fn drop(&mut self) {
+        self.mirror = None;
         self.cache.borrow_mut().release();
     }
+}
+
+#[inline]
+fn note(mirror: &mut Mirror, record: &RawRecord) -> Result<()> {
+    let row = Row::from_changelog(record.value, record.timestamp, &record.headers)?;
+    mirror.note(record.key.unwrap_or_default(), &row);
+    Ok(())
 }
 
 /// The archive's checkpoint, if it is whole and belongs to this changelog topic.

@@ -85,7 +85,7 @@ impl Database for Simulated {
         Ok(())
     }
 
-    fn write(&mut self, fill: &mut dyn FnMut(&mut Put) -> Result<()>) -> Result<()> {
+    fn write(&self, fill: &mut dyn FnMut(&mut Put) -> Result<()>) -> Result<()> {
         let mut batch = Vec::new();
         fill(&mut |key, value| {
             batch.push((key.to_vec(), value.map(<[u8]>::to_vec)));

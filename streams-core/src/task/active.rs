@@ -280,8 +280,8 @@ impl Task {
         self.touched
     }
 
-    pub fn shards(&self) -> &BTreeMap<StoreId, Shard> {
-        &self.shards
+    pub fn shards_mut(&mut self) -> &mut BTreeMap<StoreId, Shard> {
+        &mut self.shards
     }
 
     pub fn claim(&self) -> &Claim {

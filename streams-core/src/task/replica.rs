@@ -124,8 +124,8 @@ impl Replica {
     }
 
     /// Its state, if that is fit for stale reads.
-    pub fn once_whole(&self) -> Option<&BTreeMap<StoreId, Shard>> {
-        self.was_whole.then_some(&self.shards)
+    pub fn once_whole(&mut self) -> Option<&mut BTreeMap<StoreId, Shard>> {
+        self.was_whole.then_some(&mut self.shards)
     }
 
     pub fn report(&self, sheet: &mut Sheet) {

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::Shown;
 use crate::error::Result;
 use crate::record::RawRecord;
 
@@ -16,6 +17,9 @@ pub(crate) trait GlobalCopy: Any + Send + Sync {
 
     /// Whether anything has been published.
     fn is_loaded(&self) -> bool;
+
+    /// The published row of a key in a URL.
+    fn show(&self, key: &str) -> Result<Option<Shown>>;
 }
 
 pub(crate) trait GlobalWriter {

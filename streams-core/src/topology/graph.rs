@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Assembly, GlobalCopy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, StoreId, TopicId, TopicRole,
-    TopicSpec, WindowGrid, split,
+    Assembly, GlobalCopy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, Showcase, StoreId, TopicId,
+    TopicRole, TopicSpec, WindowGrid, split,
 };
 use crate::codec::{Encoding, Message};
 use crate::config::{Given, Settings, SettingsReader};
@@ -19,7 +19,7 @@ const LONGEST_TOPIC_NAME: usize = 249;
 type BuildReader = Box<dyn Fn(&mut Assembly) -> Result<Box<dyn Reader>> + Send + Sync>;
 /// By topic.
 type Readers = BTreeMap<Arc<str>, Vec<(NodeId, BuildReader)>>;
-type Globals = BTreeMap<TopicId, Arc<dyn GlobalCopy>>;
+pub(crate) type Globals = BTreeMap<TopicId, Arc<dyn GlobalCopy>>;
 
 pub(crate) struct Graph {
     pub config: SettingsReader,
@@ -47,6 +47,7 @@ pub(crate) struct Blueprint {
     /// The `queryable` stores.
     pub served: BTreeMap<StoreId, Served>,
     pub window_grids: BTreeMap<StoreId, WindowGrid>,
+    pub showcase: Arc<Showcase>,
     pub given: Arc<Given>,
     routing: Arc<Routing>,
     readers: Arc<Readers>,
@@ -71,6 +72,7 @@ impl Blueprint {
             globals: self.globals.iter().map(|(&topic, table)| (topic, table.blank())).collect(),
             served: self.served.clone(),
             window_grids: self.window_grids.clone(),
+            showcase: self.showcase.clone(),
             given: self.given.clone(),
             routing: self.routing.clone(),
             readers: self.readers.clone(),
@@ -163,15 +165,25 @@ impl Graph {
     }
 
     fn new_store(&mut self, spec: StoreSpec) -> StoreId {
-        self.check_name("store", &spec.name);
+        self.check_store_name(&spec.name);
         if let Some(changelog) = spec.changelog.as_ref().filter(|changelog| changelog.len() > LONGEST_TOPIC_NAME) {
             self.check_name("topic", changelog);
         }
-        if self.shape.stores.iter().any(|other| other.name == spec.name) {
-            self.refuse(format!("two stores are named `{}`; give each its own name", spec.name));
-        }
         self.shape.stores.push(spec);
         StoreId(self.shape.stores.len() - 1)
+    }
+
+    /// Has each process keep a global table, and serve it as if it were a store.
+    pub fn serve_global(&mut self, name: &str, topic: TopicId) {
+        self.check_store_name(name);
+        self.shape.served_globals.insert(name.to_owned(), topic);
+    }
+
+    fn check_store_name(&mut self, name: &str) {
+        self.check_name("store", name);
+        if self.shape.store_named(name).is_ok() || self.shape.served_globals.contains_key(name) {
+            self.refuse(format!("two stores are named `{name}`; give each its own name"));
+        }
     }
 
     /// Every name ends up in a topic's or a folder's.
@@ -219,6 +231,7 @@ impl Graph {
         let precedence = self.shape.precedence();
         self.readers.values_mut().for_each(|readers| readers.sort_by_key(|(node, _)| precedence[node.0]));
         Ok(Blueprint {
+            showcase: Arc::new(Showcase::new(self.settings.threads)),
             shape: Arc::new(self.shape),
             settings: self.settings,
             metrics: self.metrics,

@@ -12,6 +12,7 @@ mod marks;
 mod routing;
 mod served;
 mod shape;
+mod showcase;
 mod split;
 mod timing;
 
@@ -22,13 +23,14 @@ pub(crate) use self::detour::Detour;
 pub(crate) use self::edge::{Edge, Outlet, Push, edge};
 pub(crate) use self::errand::Errand;
 pub(crate) use self::global::{GlobalCopy, GlobalWriter};
-pub(crate) use self::graph::{Blueprint, Graph};
+pub(crate) use self::graph::{Blueprint, Globals, Graph};
 pub(crate) use self::grid::WindowGrid;
 pub use self::routing::Route;
 pub(crate) use self::routing::Routing;
 pub use self::served::Served;
-pub(crate) use self::served::{Asked, Plan, Shown};
+pub(crate) use self::served::{Asked, Plan, Shown, parse_key};
 pub(crate) use self::shape::*;
+use self::showcase::Showcase;
 use self::timing::Timing;
 
 /// What every closure in a topology must be, since all workers share it.

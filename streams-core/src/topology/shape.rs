@@ -1,6 +1,6 @@
 //! A built topology without its types: all that the cluster and the command line need to know.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Detour, Timing};
@@ -33,6 +33,8 @@ pub(crate) struct Shape {
     pub tables: Vec<NodeId>,
     /// The nodes that look rows up in a global table, each with its topic. No task reads that.
     pub global_reads: Vec<(NodeId, TopicId)>,
+    /// The topics of the `queryable` global tables, by name.
+    pub served_globals: BTreeMap<String, TopicId>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,6 +81,11 @@ pub(crate) struct Subtopology {
 impl Shape {
     pub fn topic(&self, id: TopicId) -> &TopicSpec {
         &self.topics[id.0]
+    }
+
+    /// The topics that are kept as global tables, some more than once.
+    pub fn global_topics(&self) -> impl Iterator<Item = &TopicId> {
+        self.global_reads.iter().map(|(_, topic)| topic).chain(self.served_globals.values())
     }
 
     pub fn is_repartition(&self, name: &str) -> bool {

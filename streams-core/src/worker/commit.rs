@@ -7,6 +7,7 @@ use crate::broker::{Committed, Edge};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::record::Partition;
+use crate::store::Shard;
 use crate::task::Fault;
 use crate::time::{Now, Wake, secs};
 
@@ -118,7 +119,10 @@ impl Worker {
                 Stage::OffsetsSent { offsets, ends }
             }
             Stage::OffsetsSent { offsets, ends } => {
+                let mut touched = Vec::from_iter(touched);
+                touched.iter_mut().for_each(|task| task.shards_mut().values().for_each(Shard::doubt));
                 out.commit()?;
+                touched.iter_mut().for_each(|task| task.shards_mut().values_mut().for_each(Shard::publish));
                 let mut ends = ends.into_iter();
                 for task in touched {
                     task.committed(&mut ends, now)?;

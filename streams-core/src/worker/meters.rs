@@ -14,8 +14,6 @@ pub(super) struct Meters {
     report_at: Duration,
     commit_time: Histogram,
     commit_began: Option<Duration>,
-    /// About as long as the slowest of the last few commits took.
-    pub slow_commit: Duration,
     pub recoveries: Counter,
 }
 
@@ -26,7 +24,6 @@ impl Meters {
             report_at: Duration::ZERO,
             commit_time: metrics.series(&COMMIT_TIME, []),
             commit_began: None,
-            slow_commit: Duration::ZERO,
             recoveries: metrics.series(&RECOVERIES, []),
         }
     }
@@ -40,9 +37,7 @@ impl Worker {
             return;
         }
         if let Some(began) = self.meters.commit_began.take() {
-            let took = now.uptime.saturating_sub(began);
-            self.meters.commit_time.observe(took);
-            self.meters.slow_commit = took.max(self.meters.slow_commit * 15 / 16);
+            self.meters.commit_time.observe(now.uptime.saturating_sub(began));
         }
         if now.uptime >= self.meters.report_at {
             self.report(now);

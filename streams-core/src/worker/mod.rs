@@ -7,9 +7,9 @@ mod clients;
 mod commit;
 mod globals;
 mod meters;
+mod mirrors;
 mod processing;
 mod purge;
-mod questions;
 mod takeover;
 mod waits;
 
@@ -23,10 +23,9 @@ use self::clients::Clients;
 use self::commit::Commits;
 use self::globals::Globals;
 use self::meters::Meters;
+use self::mirrors::Mirrors;
 use self::processing::Slices;
 use self::purge::Purge;
-pub(crate) use self::questions::Question;
-use self::questions::Questions;
 use self::takeover::Takeover;
 use self::waits::Waits;
 use crate::cluster::{Assignment, Notice, Order, Warmth};
@@ -56,7 +55,7 @@ pub(crate) struct Worker {
     waits: Waits,
     purge: Purge,
     meters: Meters,
-    questions: Questions,
+    mirrors: Mirrors,
     /// After a recovery, it waits until then, and each time twice as long until a commit succeeds.
     resume_at: Duration,
     backoff: Duration,
@@ -69,6 +68,7 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub fn new(index: usize, services: Services, waker: Waker) -> Self {
+        services.blueprint.showcase.attend(index, waker.clone());
         Self {
             index,
             globals: Globals::new(index, waker.clone()),
@@ -84,7 +84,7 @@ impl Worker {
             commits: Commits::default(),
             waits: Waits::default(),
             purge: Purge::default(),
-            questions: Questions::default(),
+            mirrors: Mirrors::default(),
             resume_at: Duration::ZERO,
             backoff: FIRST_BACKOFF,
             stopping_for: None,
@@ -127,10 +127,9 @@ impl Worker {
             return Wake::Never;
         }
         self.measure(now);
-        self.answer(now);
         self.slices.fit(now);
         self.commits.note_age(now);
-        match self.advance(now) {
+        match self.advance(now).and_then(|wake| Ok(self.show_stores().map(|()| wake)?)) {
             Ok(wake) => return wake,
             Err(Fault::Recover(reason)) => self.recover(&reason, now),
             Err(Fault::Unreadable(error)) => self.stopping_for = Some(error),
@@ -160,7 +159,10 @@ impl Worker {
             self.clients.poll()?;
             let (loaded, mut wake) = self.globals.step(&self.services, &assignment.layout, now)?;
             if loaded {
-                wake = wake.min(self.take_over(now)?).min(self.process(now)?);
+                wake = wake.min(self.take_over(now)?);
+                // Before a task that has just started changes anything.
+                self.show_stores()?;
+                wake = wake.min(self.process(now)?);
             }
             let wake = wake.min(self.purge.run(&self.services, now));
             return Ok(wake.min(Wake::At(now.uptime + LONGEST_SLEEP)));
@@ -239,7 +241,6 @@ impl Worker {
     fn end(&mut self, result: Result<()>) {
         self.drop_uncommitted();
         self.takeover = Takeover::default();
-        self.questions = Questions::default();
         self.waits = Waits::default();
         self.ended = true;
         self.notices.push(Notice::Ended { worker: self.index, result });

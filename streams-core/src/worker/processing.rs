@@ -58,9 +58,7 @@ impl Worker {
             wake = wake.min(task.maintain(now)?);
         }
         if self.tasks.values().any(|task| task.is_touched()) {
-            let asked = self.questions.commit_by(&self.services.blueprint.settings, self.meters.slow_commit);
-            wake = wake.min(asked);
-            let urgent = pace <= Pace::Blocked || asked <= Wake::At(now.uptime) || self.services.disk.wants_commit();
+            let urgent = pace <= Pace::Blocked || self.mirrors.await_commit || self.services.disk.wants_commit();
             let settings = &self.services.blueprint.settings;
             let spacing = self.tasks.values().any(Task::was_crowded).then(|| self.waits.spacing(settings));
             wake =

@@ -14,8 +14,10 @@ use crate::broker::BrokerError;
 use crate::cluster::{Assignment, Notice, Warmth};
 use crate::error::Result;
 use crate::record::TaskId;
+use crate::store::Shard;
 use crate::task::{Claim, Fault, Replica, Task};
 use crate::time::{Now, Wake, millis};
+use crate::topology::StoreId;
 
 const RETRY: Duration = millis(20);
 /// A standby this few offsets behind can take over without a pause that anybody would notice.
@@ -51,8 +53,8 @@ impl Takeover {
         !self.unclaimed.contains(&task)
     }
 
-    pub fn replica(&self, task: TaskId) -> Option<&Replica> {
-        self.replicas.get(&task)
+    pub fn whole_replicas(&mut self) -> impl Iterator<Item = (TaskId, &mut BTreeMap<StoreId, Shard>)> {
+        self.replicas.iter_mut().filter_map(|(&task, replica)| Some((task, replica.once_whole()?)))
     }
 
     pub fn replicas(&self) -> impl Iterator<Item = &Replica> {

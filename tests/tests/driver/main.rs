@@ -8,6 +8,7 @@ mod limits;
 mod macros;
 mod placement;
 mod queries;
+mod query_kinds;
 mod stateless;
 mod store_codecs;
 mod sweeps;

@@ -104,6 +104,8 @@ fn large_values_end_a_page_early_and_mistakes_are_explained() {
         ("latest?page=2", 400, "`next`"),
         ("latest?partition=3", 400, "partitions 0 to 2"),
         ("latest?start=0", 400, "no windows"),
+        ("latest?key=a&at=5", 400, "no versions"),
+        (&format!("latest?key={}", "x".repeat(60_000)), 414, "longer than 60000 bytes"),
     ] {
         let answer = server.get(&format!("/stores/{path}"));
         assert!(answer.0 == status && answer.1.contains(text), "{path} gave {answer:?}");
@@ -111,13 +113,12 @@ fn large_values_end_a_page_early_and_mistakes_are_explained() {
     process.stop();
 }
 
-/// The interval is far longer than the test, so only the queries bring commits about.
 #[test]
 fn an_answer_under_load_is_already_committed() {
     let scenario = Scenario::shared();
     scenario.create(&["in", "out"], 1);
     scenario.produce("in", (1..=200_000).map(|number| Sent::new("key", format!("{number} note"))));
-    let process = served(&scenario, "disk").set("commit.interval.ms", 200_000).start();
+    let process = served(&scenario, "disk").set("commit.interval.ms", 50).start();
     let server = Http::of(&process);
     wait_until("the last record", || {
         let seen = server.settled("/stores/latest?key=key")["entries"][0]["value"][0].as_i64().unwrap_or(0);
@@ -142,5 +143,56 @@ fn windows_are_chosen_by_key_and_by_start() {
     assert_eq!(found(r#"key=["a",1]"#), json!([[["a", 1], 10], [["a", 1], 20]]));
     assert_eq!(found(r#"from=["a",0]&to=["a",255]&start=20"#), json!([[["a", 1], 20], [["a", 2], 30]]));
     assert_eq!(found("start=20&end=20"), json!([[["a", 1], 20], [["b", 1], 20]]));
+    process.stop();
+}
+
+#[test]
+fn committed_state_is_served_while_the_worker_is_stuck_in_a_record() {
+    let scenario = Scenario::shared();
+    scenario.create(&["in", "out"], 1);
+    let process = served(&scenario, "disk").start();
+    fill(&scenario, 3, "note");
+    scenario.produce("in", [Sent::new("k001", "99 stall")]);
+    process.logged_after("stalled at ");
+    let server = Http::of(&process);
+    assert_eq!(server.json("/stores/latest?key=k001")["entries"][0]["value"], json!([1, "note"]));
+    assert_eq!(pages(&server, "limit=2"), [keys(0..2), keys(2..3)]);
+    process.kill();
+}
+
+#[test]
+fn sessions_versions_and_global_tables_are_served() {
+    let scenario = Scenario::shared();
+    scenario.create(&["in"], 3);
+    let sent = [("a", Some("x"), 10), ("a", None, 15), ("b", Some("y"), 20), ("a", Some("z"), 40)];
+    let record = |(key, value, time): (&str, Option<&str>, i64)| Sent {
+        value: value.map(Vec::from),
+        timestamp: Some(time),
+        ..Sent::new(key, "")
+    };
+    scenario.produce("in", sent.map(record));
+    let process = scenario.app("kinds", "disk").set("http.address", "127.0.0.1:0").start();
+    let server = Http::of(&process);
+    let found = |query: &str| {
+        let mut entries = server.settled(&format!("/stores/{query}"))["entries"].take();
+        entries.as_array_mut().unwrap().iter_mut().for_each(|it| drop(it.as_object_mut().unwrap().remove("partition")));
+        entries
+    };
+    wait_until("every record", || found("versions").as_array().unwrap().len() == sent.len());
+
+    let session = |key, start, end, count| json!({"key": key, "start": start, "end": end, "value": count});
+    assert_eq!(found("sessions?key=a"), json!([session("a", 10, 15, 2), session("a", 40, 40, 1)]));
+    assert_eq!(found("sessions?start=12&end=20"), json!([session("a", 10, 15, 2), session("b", 20, 20, 1)]));
+    let version = |time, value: Option<&str>| json!({"key": "a", "timestamp": time, "value": value});
+    assert_eq!(found("versions?key=a&start=11"), json!([version(15, None), version(40, Some("z"))]));
+    assert_eq!(found("versions?key=a&at=14"), json!([version(10, Some("x"))]));
+    assert_eq!(found("versions?key=a&at=15"), json!([]));
+    assert_eq!(found("versions?key=a&at=latest"), json!([version(40, Some("z"))]));
+    assert_eq!([found("global?key=a"), found("global?key=c")], [json!([{"key": "a", "value": "z"}]), json!([])]);
+    for (query, text) in [("global", "one `key`"), ("versions?at=5", "needs a `key`"), ("versions?at=x", "`latest`")] {
+        let answer = server.get(&format!("/stores/{query}"));
+        assert!(answer.0 == 400 && answer.1.contains(text), "{query} gave {answer:?}");
+    }
+    assert_eq!(server.json("/status")["queryable"], json!(["sessions", "versions", "global"]));
     process.stop();
 }

@@ -3,6 +3,7 @@
 //! Its writer publishes immutable versions of a persistent map, which share most of their memory. A task takes the
 //! latest once for each slice of records, so a look-up needs no lock.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use archery::ArcTK;
@@ -11,12 +12,12 @@ use rpds::HashTrieMap;
 
 use crate::codec::{Data, Format, Key};
 use crate::component::Outbox;
-use crate::dsl::Input;
 use crate::dsl::input::decode;
+use crate::dsl::{GraphRef, Input};
 use crate::error::Result;
 use crate::record::{RawRecord, TopicId};
 use crate::time::Timestamp;
-use crate::topology::{Assembly, GlobalCopy, GlobalWriter, Graph, Lifecycle, NodeId};
+use crate::topology::{Assembly, GlobalCopy, GlobalWriter, Graph, Lifecycle, NodeId, Shown, parse_key};
 
 type Map<K, V> = HashTrieMap<K, V, ArcTK, RandomState>;
 
@@ -25,6 +26,7 @@ type Map<K, V> = HashTrieMap<K, V, ArcTK, RandomState>;
 ///
 /// It is read to its end before any task starts. After that it follows its topic, but not in step with the streams.
 pub struct GlobalTable<K, V> {
+    graph: GraphRef,
     pub(crate) topic: TopicId,
     key: Format<K>,
     value: Format<Option<V>>,
@@ -33,19 +35,38 @@ pub struct GlobalTable<K, V> {
 impl<K: Key + Sync, V: Data + Sync> Input<K, Option<V>> {
     /// The latest value of each key, from all partitions. Null deletes.
     pub fn global_table(&self) -> GlobalTable<K, V> {
-        GlobalTable { topic: self.topic, key: self.key, value: self.value }
+        GlobalTable { graph: self.graph.clone(), topic: self.topic, key: self.key, value: self.value }
     }
 }
 
 impl<K: Key + Sync, V: Data + Sync> GlobalTable<K, V> {
+    /// Keeps the table even if nothing joins it, for [`Streams::query_global`](crate::Streams::query_global), and
+    /// serves it at `/stores/<name>` if `http.address` is set.
+    ///
+    /// ```
+    /// # use streams_core::prelude::*;
+    /// fn serve(prices: Input<String, Option<i64>>) {
+    ///     prices.global_table().queryable("prices");
+    /// }
+    /// ```
+    pub fn queryable(self, name: &str) -> Self {
+        self.keep(&mut self.graph.edit());
+        self.graph.edit().serve_global(name, self.topic);
+        self
+    }
+
+    fn keep(&self, graph: &mut Graph) {
+        graph.globals.entry(self.topic).or_insert_with(|| Published::blank_of(self.key, self.value));
+    }
+
     /// Has each process keep the table, for `node` to look rows up in.
     pub(crate) fn connect(&self, graph: &mut Graph, node: NodeId) {
-        graph.globals.entry(self.topic).or_insert_with(|| Published::blank_of(self.key, self.value));
+        self.keep(graph);
         graph.shape.global_reads.push((node, self.topic));
     }
 }
 
-struct Published<K: Key, V> {
+pub(crate) struct Published<K: Key, V> {
     key: Format<K>,
     value: Format<Option<V>>,
     latest: Mutex<Option<Map<K, V>>>,
@@ -56,7 +77,12 @@ impl<K: Key + Sync, V: Data + Sync> Published<K, V> {
         Arc::new(Self { key, value, latest: Mutex::new(None) })
     }
 
-    fn latest(&self) -> Option<Map<K, V>> {
+    /// The same table with its types, if they are these.
+    pub fn of(table: &Arc<dyn GlobalCopy>) -> Option<&Self> {
+        (&**table as &dyn Any).downcast_ref()
+    }
+
+    pub fn latest(&self) -> Option<Map<K, V>> {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
@@ -72,6 +98,11 @@ impl<K: Key + Sync, V: Data + Sync> GlobalCopy for Published<K, V> {
 
     fn is_loaded(&self) -> bool {
         self.latest().is_some()
+    }
+
+    fn show(&self, key: &str) -> Result<Option<Shown>> {
+        let key: K = parse_key("key", key)?;
+        self.latest().and_then(|rows| rows.get(&key).map(|value| Shown::new(&key, value))).transpose()
     }
 }
 

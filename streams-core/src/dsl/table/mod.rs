@@ -11,7 +11,7 @@ mod view;
 use std::sync::Arc;
 
 pub use self::global::GlobalTable;
-pub(crate) use self::global::Snapshot;
+pub(crate) use self::global::{Published, Snapshot};
 pub use self::regroup::GroupedTable;
 pub use self::source::TableStore;
 pub(crate) use self::view::Viewer;

@@ -47,7 +47,8 @@ impl Declare<'_> {
                 "the versioned store `{name}` would keep every old value for ever; say how long with `ttl = secs(3600)`"
             ));
         }
-        let kept = StoreOptions { in_memory: options.in_memory, changelog: options.changelog, ..Default::default() };
+        let StoreOptions { in_memory, changelog, queryable, .. } = options;
+        let kept = StoreOptions { in_memory, changelog, queryable, ..Default::default() };
         (self.key_value(name, kept, declared_by), options.ttl.unwrap_or_default())
     }
 }

@@ -34,8 +34,8 @@ const keepDigits = (_, value, parsed) => (typeof value === "number" && parsed ? 
 
 function present({ error, entries, next }, store, parameters) {
   if (error) return note(error, "failure");
-  if (!entries.length) return note("Nothing found.");
-  const columns = ["key", ...("start" in entries[0] ? ["start"] : []), "value", "partition"];
+  if (!entries.length && !next) return note("Nothing found.");
+  const columns = ["key", "start", "end", "timestamp", "value", "partition"].filter((name) => name in (entries[0] ?? {}));
   const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const rows = entries.map((entry) => columns.map((column) => text(entry[column])));
   const more = html("button", { type: "button" }, "Next page");

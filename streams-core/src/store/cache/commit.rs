@@ -5,10 +5,10 @@ use std::hint::black_box;
 use super::{Access, Backing, Cache, Expiry, above_disk};
 use crate::error::Result;
 use crate::record::{RawRecord, Record};
-use crate::store::archive::Checkpoint;
+use crate::store::archive::{Checkpoint, PutRow};
+use crate::store::bytes::head;
 use crate::store::entries::{Entry, FETCH_AHEAD};
 use crate::store::row::Row;
-use crate::store::{Page, Search};
 use crate::time::Timestamp;
 
 pub(in crate::store) trait Untyped {
@@ -22,8 +22,13 @@ pub(in crate::store) trait Untyped {
     /// Takes back the changes of the attempt in hand.
     fn undo(&mut self);
 
-    /// Adds what it holds, as `partition`, to `page`.
-    fn search(&mut self, search: &Search, partition: i32, page: &mut Page) -> Result<()>;
+    /// Encodes the entries that the disk lacks, in any order.
+    fn visit_unsaved(&mut self, put: &mut PutRow) -> Result<()>;
+
+    fn stream_time(&self) -> Timestamp;
+
+    /// Counts the mirror's present size as its own.
+    fn charge_for_mirror(&mut self, bytes: usize);
 
     /// The entries in memory, and their bytes.
     fn usage(&self) -> (usize, usize);
@@ -83,10 +88,18 @@ impl<V> Untyped for Cache<V> {
         self.entries.len() == 0 && self.backing.as_ref().is_none_or(|backing| backing.archive.ceiling().is_empty())
     }
 
-    fn search(&mut self, search: &Search, partition: i32, page: &mut Page) -> Result<()> {
-        let own = self.page(search, partition, page.next.as_ref())?;
-        page.merge(own, search.limit);
-        Ok(())
+    fn visit_unsaved(&mut self, put: &mut PutRow) -> Result<()> {
+        self.check()?;
+        let mut unsaved = self.entries.iter().filter(|entry| entry.is_unsaved());
+        unsaved.try_for_each(|Entry { key, row, .. }| put(key, self.values.encode(key, row, &mut self.buffer)?))
+    }
+
+    fn stream_time(&self) -> Timestamp {
+        self.time.stream.get()
+    }
+
+    fn charge_for_mirror(&mut self, bytes: usize) {
+        self.mirrored = bytes;
     }
 
     fn usage(&self) -> (usize, usize) {
@@ -118,7 +131,7 @@ impl<V> Untyped for Cache<V> {
         let Some(backing) = &mut self.backing else { return Ok(()) };
         let checkpoint = Checkpoint { earliest_expiry: self.expiry.earliest(), ..checkpoint.clone() };
         let mut unsaved = Vec::with_capacity(self.entries.unsaved());
-        unsaved.extend(self.entries.iter().filter(|entry| entry.is_unsaved()).map(|entry| (head(entry), entry)));
+        unsaved.extend(self.entries.iter().filter(|entry| entry.is_unsaved()).map(|entry| (head(&entry.key), entry)));
         unsaved.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.key.cmp(&b.1.key)));
         backing.archive.write(&checkpoint, |put| {
             for run in unsaved.chunks(FETCH_AHEAD) {
@@ -201,13 +214,4 @@ impl<V> Cache<V> {
             self.entries.weigh(bucket, weight);
         }
     }
-}
-
-/// The start of the key, as numbers that sort like it. Most comparisons then need not visit the entry.
-fn head<V>(entry: &Entry<V>) -> (u64, u64) {
-    let mut bytes = [0; 16];
-    let length = entry.key.len().min(bytes.len());
-    bytes[..length].copy_from_slice(&entry.key[..length]);
-    let number = u128::from_be_bytes(bytes);
-    ((number >> 64) as u64, number as u64)
 }

@@ -5,7 +5,6 @@
 
 mod commit;
 mod expire;
-mod search;
 mod seek;
 mod undo;
 
@@ -51,6 +50,8 @@ pub(super) struct Cache<V> {
     undo: Option<UndoLog<V>>,
     /// The bytes read from disk since the last eviction.
     loaded: usize,
+    /// The bytes of the shard's mirror.
+    mirrored: usize,
     /// Why the cache can no longer be trusted. Commits fail too, in case user code ignored the first error.
     /// The flag says that it was an outage.
     failure: Option<(String, bool)>,
@@ -162,6 +163,7 @@ impl<V> Cache<V> {
             time: Rc::default(),
             undo: None,
             loaded: 0,
+            mirrored: 0,
             failure: None,
             buffer: Vec::new(),
         }
@@ -333,7 +335,7 @@ impl<V> Cache<V> {
     #[inline]
     fn size(&self) -> usize {
         let indexed = self.index.as_ref().map_or(0, BTreeSet::len);
-        self.entries.size() + (indexed + 2 * self.coverage.len().saturating_sub(1)) * TREE_SLOT
+        self.entries.size() + self.mirrored + (indexed + 2 * self.coverage.len().saturating_sub(1)) * TREE_SLOT
     }
 
     #[inline]

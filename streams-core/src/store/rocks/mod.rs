@@ -114,7 +114,7 @@ impl Database for Rocks {
         Ok(cursor.status()?)
     }
 
-    fn write(&mut self, fill: &mut dyn FnMut(&mut Put) -> Result<()>) -> Result<()> {
+    fn write(&self, fill: &mut dyn FnMut(&mut Put) -> Result<()>) -> Result<()> {
         let path = self.database.path().join(INCOMING);
         // A crash can leave this name linked to a live table, which writing through it would destroy.
         if path.try_exists()? {

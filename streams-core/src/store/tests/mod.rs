@@ -7,6 +7,7 @@ mod files;
 mod format_1;
 mod fuzz;
 mod memory;
+mod mirror;
 mod model;
 mod operations;
 

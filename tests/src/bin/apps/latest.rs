@@ -21,12 +21,16 @@ struct Keep {
 }
 
 impl Processor for Keep {
-    /// A value is a number, a space and a note.
+    /// A value is a number, a space and a note. The note "stall" never returns.
     fn process(&mut self, record: Record<String, String>, cx: &mut Context<Self>) -> Result<()> {
         let (number, note) = record.value.split_once(' ').ok_or_else(|| format!("no note in {}", record.value))?;
         self.latest.put(record.key.clone(), (number.parse()?, note.to_owned()))?;
         self.private.put(record.key.clone(), ())?;
         self.history.put((record.key.clone(), note.len() as u8), record.timestamp, ())?;
+        while note == "stall" {
+            warn!("stalled at {number}");
+            std::thread::park();
+        }
         self.kept.increment();
         cx.forward(record.key, record.value);
         Ok(())

@@ -3,6 +3,7 @@
 mod copy;
 mod counts;
 mod joins;
+mod kinds;
 mod latest;
 mod ledger;
 mod notes;
@@ -19,6 +20,7 @@ fn main() -> ExitCode {
     match arguments.first().and_then(|name| name.to_str()) {
         Some("copy") => copy::App::main_from(arguments),
         Some("counts") => counts::App::main_from(arguments),
+        Some("kinds") => kinds::App::main_from(arguments),
         Some("latest") => latest::App::main_from(arguments),
         Some("notes") => notes::App::main_from(arguments),
         Some("joins") => joins::App::main_from(arguments),
