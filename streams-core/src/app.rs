@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::broker::Kafka;
 use crate::codec::{Data, Key};
+use crate::component::Listener;
 use crate::config::{Config, SettingsReader, TokenSource};
 use crate::dsl::wiring::{Declaration, Fields, StateStore, Topic};
 use crate::dsl::{GraphRef, Input};
@@ -31,6 +32,11 @@ pub trait Topology: Declaration {
     /// Where tokens come from when `sasl.mechanism` is `OAUTHBEARER`, in place of what the settings say.
     /// It is asked once, after the fields are filled, so it can use the application's own settings.
     fn token_source(&self) -> Option<TokenSource> {
+        None
+    }
+
+    /// Hears of each change of [`State`], and of restores and standbys. It is asked once, before `build`.
+    fn listener(&self) -> Option<Listener> {
         None
     }
 
@@ -67,6 +73,8 @@ pub(crate) fn build<A: Topology>(config: Config, adjust: impl FnOnce(&mut A)) ->
     if let Some(source) = application.token_source() {
         Arc::make_mut(&mut graph.edit().settings).clients.tokens = Some(source);
     }
+    let listener = application.listener();
+    graph.edit().listener = listener;
     application.build()?;
     Ok(Arc::new(graph.take().finish()?))
 }
@@ -128,7 +136,25 @@ impl Streams {
 
     /// Whether every task that this instance was given is running, as `/health/ready` tells.
     pub fn is_ready(&self) -> bool {
-        self.0.desk.view().state == State::Running
+        self.state().is_ready()
+    }
+
+    /// How the instance stands. [`Topology::listener`] hears each change.
+    pub fn state(&self) -> State {
+        self.0.desk.view().state
+    }
+
+    /// Has this instance commit what it has processed, and then process nothing until [`resume`](Self::resume).
+    /// It returns at once; the state becomes [`State::Paused`] when every worker stands still.
+    ///
+    /// The instance keeps its tasks, answers queries, and goes on with restores and standbys.
+    pub fn pause(&self) {
+        self.0.desk.set_paused(true);
+    }
+
+    /// Ends a [`pause`](Self::pause).
+    pub fn resume(&self) {
+        self.0.desk.set_paused(false);
     }
 
     /// A handle that reads the `#[state_store]` `S`. It is an error if the topology does not use it.

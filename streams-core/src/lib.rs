@@ -40,12 +40,13 @@ pub use crate::app::{Streams, Topology};
 pub use crate::codec::{WindowStart, Windowed};
 pub use crate::component::{AsyncProcessor, Batch, Emitter, EmitterTypes, Identity};
 pub use crate::component::{Context, NoTimer, NoWatermark, Output, Processor, Types, ValueMapper, ValueTypes};
+pub use crate::component::{Event, Listener, Restore, State};
 pub use crate::config::{Config, Token, TokenSource};
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
 pub use crate::dsl::{
-    Component, Either, Emit, EventTime, GlobalTable, Grouped, GroupedTable, Input, JoinWindow, Materialized,
-    MaterializedWindows, NeedsGrace, Sample, Sessions, Stream, StreamJoin, Summable, Supplier, Table, TableStore,
-    WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,
+    Component, Either, Emit, EventTime, GlobalStore, GlobalTable, Grouped, GroupedTable, Input, JoinWindow,
+    Materialized, MaterializedWindows, NeedsGrace, ResetTo, Sample, Sessions, Stream, StreamJoin, Summable, Supplier,
+    Table, TableStore, WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,
 };
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
@@ -66,9 +67,9 @@ pub mod prelude {
     pub use crate::codec::{Data, Json, Key};
     pub use crate::{AsyncProcessor, Batch, Emitter, Identity};
     pub use crate::{
-        Clock, Config, Context, Counter, Either, Error, Input, JoinWindow, KeyValueStore, Output, Processor, Record,
-        Result, SessionStore, Sessions, Stream, Streams, Table, TestDriver, Timestamp, Topology, ValueMapper,
-        VersionedStore, WindowStart, WindowStore, Windowed, Windows, millis, secs,
+        Clock, Config, Context, Counter, Either, Error, GlobalStore, Input, JoinWindow, KeyValueStore, Output,
+        Processor, Record, Result, SessionStore, Sessions, Stream, Streams, Table, TestDriver, Timestamp, Topology,
+        ValueMapper, VersionedStore, WindowStart, WindowStore, Windowed, Windows, millis, secs,
     };
 }
 
@@ -80,5 +81,6 @@ pub mod __private {
     pub use crate::component::Timer;
     pub use crate::dsl::wiring::{self, *};
     pub use crate::query::Queryable;
+    pub use crate::testing::example;
     pub use crate::topology::Assembly;
 }

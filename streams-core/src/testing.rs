@@ -1,5 +1,7 @@
 //! Testing a topology without a broker.
 
+pub mod example;
+
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::pin::pin;
@@ -16,10 +18,10 @@ use crate::dsl::wiring::{Port, StateStore, StoreKind, Topic};
 use crate::error::{Result, StreamsError};
 use crate::executor::Executor;
 use crate::query::{GlobalQuery, KeyValueState, Query};
-use crate::record::Record;
+use crate::record::{RawRecord, Record};
 use crate::runtime::{Desk, Local, Written};
 use crate::time::Timestamp;
-use crate::topology::TopicRole;
+use crate::topology::{Blueprint, TopicRole, TopicSpec};
 
 type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
 type Entry<S> = (<S as StoreKind>::Key, <S as StoreKind>::Value);
@@ -59,8 +61,11 @@ impl<A: Topology> TestDriver<A> {
     }
 
     fn start(config: Config, adjust: impl FnOnce(&mut A), executor: Executor) -> Result<Self> {
-        let blueprint = app::build(config.in_virtual_time(), adjust)?;
-        let local = Local::start(Desk::new(blueprint), PARTITIONS, START, executor, true)?;
+        Self::over(app::build(config.in_virtual_time(), adjust)?, PARTITIONS, executor)
+    }
+
+    fn over(blueprint: Arc<Blueprint>, partitions: i32, executor: Executor) -> Result<Self> {
+        let local = Local::start(Desk::new(blueprint), partitions, START, executor, true)?;
         Ok(Self { local, unread: BTreeMap::new(), batching: false, application: PhantomData })
     }
 
@@ -83,8 +88,39 @@ impl<A: Topology> TestDriver<A> {
 
     /// Sends a record with its timestamp and headers.
     pub fn send_record<K, V>(&mut self, topic: Topic<A, Input<K, V>>, record: Record<K, V>) -> Result<()> {
-        let name = self.name_of(topic);
-        self.local.append(&name, &Encoder::default().encode(topic.key, topic.value, record)?);
+        self.send_record_to(topic, &self.name_of(topic), record)
+    }
+
+    /// Like [`send`](Self::send), to one of the topics of a list or a pattern. One that matches is created.
+    pub fn send_to<K, V>(
+        &mut self,
+        input: Topic<A, Input<K, V>>,
+        topic: &str,
+        key: impl Into<K>,
+        value: impl Into<V>,
+    ) -> Result<()> {
+        self.send_record_to(input, topic, Record::new(key.into(), value.into(), self.now()))
+    }
+
+    /// Like [`send_to`](Self::send_to), with the record's timestamp and headers.
+    pub fn send_record_to<K, V>(
+        &mut self,
+        input: Topic<A, Input<K, V>>,
+        topic: &str,
+        record: Record<K, V>,
+    ) -> Result<()> {
+        self.append(input.field, topic, &Encoder::default().encode(input.key, input.value, record)?)
+    }
+
+    fn append(&mut self, field: &'static str, topic: &str, record: &RawRecord<'_>) -> Result<()> {
+        let shape = &self.local.blueprint().shape;
+        let is_its = |it: &TopicSpec| it.role == TopicRole::Input { field } && *it.name == *shape.source_name(topic);
+        if topic.starts_with('/') {
+            return Err(format!("the input `{field}` is a pattern; name a topic that matches with `send_to`").into());
+        } else if !shape.topics.iter().any(is_its) {
+            return Err(format!("`{topic}` is not a topic of the input `{field}`").into());
+        }
+        self.local.append(&topic.into(), record);
         self.settle()
     }
 
@@ -95,8 +131,7 @@ impl<A: Topology> TestDriver<A> {
         key: Option<&[u8]>,
         value: Option<&[u8]>,
     ) -> Result<()> {
-        self.local.append(&self.name_of(topic), &Record::new(key, value, self.now()));
-        self.settle()
+        self.append(topic.field, &self.name_of(topic), &Record::new(key, value, self.now()))
     }
 
     /// Processes everything that `sends` sends as one backlog, with one commit at its end.
@@ -157,6 +192,18 @@ impl<A: Topology> TestDriver<A> {
     /// [`Clock::Stream`](crate::Clock::Stream) fires.
     pub fn end_input(&mut self) -> Result<()> {
         self.local.end_input().map(|()| self.local.report())
+    }
+
+    /// Like [`Streams::pause`](crate::Streams::pause): what is sent from now on waits.
+    pub fn pause(&mut self) -> Result<()> {
+        self.local.desk.set_paused(true);
+        self.settle()
+    }
+
+    /// Ends a [`pause`](Self::pause), and processes what has waited.
+    pub fn resume(&mut self) -> Result<()> {
+        self.local.desk.set_paused(false);
+        self.settle()
     }
 
     /// Stops the application, and starts it again on an empty disk: only what is in Kafka survives.

@@ -53,6 +53,7 @@ pub fn value_mapper(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `#[store]` | the task's part of a [`macro@state_store`], or a private store, which takes the same options except `name` |
 /// | `#[param]` | an argument of `supplier`, cloned for each task |
 /// | `#[output]` | an argument of `supplier`: a topic for `Context::send` |
+/// | `#[global]` | a `GlobalStore` of the `GlobalTable` that is an argument of `supplier` |
 /// | `#[setting]` | the setting `<apply name>.<field>`; takes `name = "..."` and `default = ...` |
 /// | `#[metric]` | the counter `<apply name>.<field>` |
 /// | `#[init(expression)]` | the expression, which can use `?` and the fields above it |

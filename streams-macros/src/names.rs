@@ -16,6 +16,17 @@ pub fn check_topic(name: &LitStr, mistakes: &Mistakes) {
     check_text("topic name", name, &name.value().replace("{application.id}", "a"), mistakes);
 }
 
+/// An input may list topics, or be a pattern between slashes, which is checked when the topology is built.
+pub fn check_input(names: &LitStr, mistakes: &Mistakes) {
+    let text = names.value();
+    if text.strip_prefix('/').is_some_and(|rest| rest.ends_with('/')) {
+        return;
+    }
+    for name in text.split(',') {
+        check_topic(&LitStr::new(name.trim(), names.span()), mistakes);
+    }
+}
+
 fn check_text(kind: &str, name: &LitStr, text: &str, mistakes: &Mistakes) {
     let legal = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if matches!(text, "" | "." | "..") || text.len() > LONGEST || !text.chars().all(legal) {

@@ -21,6 +21,8 @@ pub(crate) fn access_rules(inventory: &Inventory, settings: &Settings) -> String
         rule(&["DescribeConfigs"], "topic", &inventory.names_for(&[Changelog])),
         rule(&["Read"], "group", &[id]),
     ];
+    let by_pattern = |pattern| Some(format!("--operation Read --topic NAME, for each NAME that matches {pattern}"));
+    to_run.extend(inventory.patterns.iter().map(by_pattern));
     if settings.guarantee == Guarantee::ExactlyOnce {
         let writers = rule(&["Write"], "transactional-id", &[&format!("{id}-")]);
         to_run.push(writers.map(|rule| rule + " --resource-pattern-type prefixed"));

@@ -1,6 +1,6 @@
 //! Every topic that an application may use, by exact name. It needs no cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -37,6 +37,7 @@ pub(super) struct Internal {
 
 pub(crate) struct Inventory {
     pub(super) users: BTreeMap<Arc<str>, Usage>,
+    pub(super) patterns: BTreeSet<Arc<str>>,
     pub(super) internal: Vec<Internal>,
 }
 
@@ -45,7 +46,8 @@ impl Inventory {
         let certain = layout::names(shape);
         // A repartition whose topic exists is always made.
         let shape = &shape.fitted(&settings.application_id, |_| Some(1));
-        let mut inventory = Self { users: BTreeMap::new(), internal: Vec::new() };
+        let patterns = shape.read_patterns().map(|(id, _)| shape.topic(id).name.clone()).collect();
+        let mut inventory = Self { users: BTreeMap::new(), patterns, internal: Vec::new() };
         let mut add = |topic: NewTopic, purpose| {
             let conditional = topic.partitions == 0 && !certain.contains(&&*topic.name);
             inventory.internal.push(Internal { topic, purpose, conditional });
@@ -94,6 +96,7 @@ impl fmt::Display for Inventory {
             };
             writeln!(f, "  {name}: {role}")?;
         }
+        self.patterns.iter().try_for_each(|pattern| writeln!(f, "  any that match {pattern}: input"))?;
         writeln!(f, "\nInternal topics, which the first start or `topics --create` makes")?;
         for Internal { topic, conditional, .. } in &self.internal {
             let condition = if *conditional { " (only if joined inputs have unequal partition counts)" } else { "" };

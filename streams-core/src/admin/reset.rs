@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::Inventory;
 use super::inventory::{Purpose, Usage};
 use crate::broker::{Broker, Edge, Kafka};
-use crate::cluster::{fit, layout, patience, provision, recorded_changelogs, topics};
+use crate::cluster::{fit, layout, patience, patterns, provision, recorded_changelogs, topics};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::record::Partition;
@@ -55,8 +55,11 @@ enum Place {
 
 impl<'a> Reset<'a> {
     pub fn plan(shape: &'a Shape, settings: &'a Settings, replay: Replay) -> Result<Self> {
-        let (kafka, inventory) = (Kafka::new(settings)?, Inventory::new(shape, settings));
+        let (kafka, mut inventory) = (Kafka::new(settings)?, Inventory::new(shape, settings));
         refuse_live_group(&kafka, settings)?;
+        for name in patience::until("list the topics", || patterns::discover(kafka.admin(), shape).map(Some))? {
+            inventory.users.insert(name.into(), Usage { consumed: true, ..Usage::default() });
+        }
 
         // Nothing is deleted unless the application could start afterwards.
         let users = existing(&kafka, &Vec::from_iter(inventory.users.keys().map(|name| &**name)))?;

@@ -211,6 +211,9 @@ pub(crate) trait Admin: Send + Sync {
     /// `None` for a topic that does not exist.
     fn describe(&self, topics: &[&str]) -> BrokerResult<Vec<Option<TopicInfo>>>;
 
+    /// Every topic that this user may see.
+    fn topic_names(&self) -> BrokerResult<Vec<String>>;
+
     fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>>;
 
     /// A topic that already exists is left as it is.

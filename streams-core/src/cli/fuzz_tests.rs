@@ -50,7 +50,8 @@ fn fuzz_a_record_can_be_printed_or_is_refused_in_few_words() -> Result<()> {
     RECORDS.iter().try_for_each(|line| content.parse(line.as_bytes()).map(drop))?;
     streams_fuzz::bytes(RECORDS, |line| match content.parse(line) {
         Ok(record) => {
-            for (part, encoding) in [(record.key, record.topic.key), (record.value, record.topic.value)] {
+            let topic = blueprint.shape.topics.iter().find(|topic| topic.name == record.topic).unwrap();
+            for (part, encoding) in [(record.key, topic.key), (record.value, topic.value)] {
                 let mut json = Vec::new();
                 notation::to_json(encoding.notation, part.as_deref(), &mut json).unwrap();
                 serde_json::from_slice::<serde::de::IgnoredAny>(&json).unwrap();

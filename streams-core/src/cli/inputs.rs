@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -19,14 +20,16 @@ use crate::topology::{Shape, TopicRole, TopicSpec};
 const YEAR_10000: Timestamp = Timestamp(253_402_300_800_000);
 
 /// What each line of a file holds.
-#[derive(Clone, Copy)]
 pub(super) enum Content<'a> {
-    Values(&'a TopicSpec),
+    Values(Input<'a>),
     Records(&'a Shape),
 }
 
+/// An input topic's name, and the field that it belongs to, which may be a pattern.
+type Input<'a> = (Arc<str>, &'a TopicSpec);
+
 pub(super) struct Incoming<'a> {
-    pub topic: &'a TopicSpec,
+    pub topic: Arc<str>,
     pub key: Option<Cow<'a, [u8]>>,
     pub value: Option<Cow<'a, [u8]>>,
     pub timestamp: Option<Timestamp>,
@@ -64,21 +67,21 @@ pub(super) fn open<'a>(files: &Files, shape: &'a Shape, interrupt: &Interrupt) -
 }
 
 impl<'a> Content<'a> {
-    pub fn parse(self, line: &'a [u8]) -> Result<Incoming<'a>> {
+    pub fn parse(&self, line: &'a [u8]) -> Result<Incoming<'a>> {
         match self {
-            Self::Values(topic) => {
+            Self::Values((name, topic)) => {
                 let value = Some(notation::from_line(topic.value.notation, line)?);
-                Ok(Incoming { topic, key: None, value, timestamp: None })
+                Ok(Incoming { topic: name.clone(), key: None, value, timestamp: None })
             }
             Self::Records(shape) => {
                 let envelope: Envelope = serde_json::from_slice(line).map_err(not_a_record)?;
                 if envelope.timestamp.is_some_and(|time| time >= YEAR_10000) {
                     return Err("the timestamp is past the year 9999; write it in epoch milliseconds".into());
                 }
-                let topic = input_named(&envelope.topic, shape)?;
+                let (name, topic) = input_named(&envelope.topic, shape)?;
                 let (key, value) =
                     (bytes("key", envelope.key, topic.key)?, bytes("value", envelope.value, topic.value)?);
-                Ok(Incoming { topic, key, value, timestamp: envelope.timestamp })
+                Ok(Incoming { topic: name, key, value, timestamp: envelope.timestamp })
             }
         }
     }
@@ -105,18 +108,22 @@ fn input_names(shape: &Shape) -> String {
     inputs(shape).map(|(topic, _)| format!("`{}`", topic.name)).collect::<Vec<_>>().join(", ")
 }
 
-/// By the topic's name, or else by its field's.
-fn input_named<'a>(name: &str, shape: &'a Shape) -> Result<&'a TopicSpec> {
-    let by_name = inputs(shape).find(|(topic, _)| *topic.name == *name);
-    match by_name.or_else(|| inputs(shape).find(|(_, field)| *field == name)) {
-        Some((topic, _)) => Ok(topic),
-        None => Err(format!("`{name:.250}` is not an input topic; the inputs are {}", input_names(shape)).into()),
-    }
+/// By the topic's name, or by a name that matches a pattern, or else by its field's.
+fn input_named<'a>(name: &str, shape: &'a Shape) -> Result<Input<'a>> {
+    let named = || inputs(shape).filter(|(topic, _)| !topic.name.starts_with('/'));
+    let whole = |(topic, _): (&'a TopicSpec, _)| (topic.name.clone(), topic);
+    let found = named().find(|(topic, _)| *topic.name == *name).map(whole);
+    let found = found.or_else(|| Some((name.into(), shape.pattern_of(name)?)));
+    found
+        .or_else(|| named().find(|(_, field)| *field == name).map(whole))
+        .ok_or_else(|| format!("`{name:.250}` is not an input topic; the inputs are {}", input_names(shape)).into())
 }
 
-fn only_input(shape: &Shape) -> Result<&TopicSpec> {
+fn only_input(shape: &Shape) -> Result<Input<'_>> {
     match inputs(shape).next() {
-        Some((first, _)) if inputs(shape).all(|(topic, _)| topic.name == first.name) => Ok(first),
+        Some((first, _)) if shape.inputs.patterns.is_empty() && inputs(shape).all(|(it, _)| it.name == first.name) => {
+            Ok((first.name.clone(), first))
+        }
         _ => Err(format!("write `--input TOPIC=FILE`, with one of {}", input_names(shape)).into()),
     }
 }

@@ -129,7 +129,7 @@ fn send(local: &mut Local, incoming: &Incoming, timestamp: Timestamp, interrupt:
     // What falls due before the record happens before it.
     local.advance_to(timestamp);
     local.settle()?;
-    local.append(&incoming.topic.name, &Record::new(incoming.key.as_deref(), incoming.value.as_deref(), timestamp));
+    local.append(&incoming.topic, &Record::new(incoming.key.as_deref(), incoming.value.as_deref(), timestamp));
     local.settle()?;
     outlast_outage(local, interrupt)
 }

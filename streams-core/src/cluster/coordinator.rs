@@ -10,7 +10,7 @@ use super::crew::Crew;
 use super::member::{self, Change, Member};
 use super::records::{Control, Identity, Plan, Report};
 use super::report::{self, Standings};
-use super::{Directory, Layout, Notice, Order, layout, planner, topics};
+use super::{Directory, Layout, Notice, Order, layout, patterns, planner, topics};
 use crate::broker::{Broker, BrokerError, BrokerResult, Membership};
 use crate::config::{Guarantee, Settings};
 use crate::error::{Error, Result};
@@ -23,7 +23,7 @@ use crate::topology::{Shape, Subtopology};
 const PLAN_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a warm task waits for the others, so that one rebalance moves them all.
 const MOVE_DELAY: Duration = Duration::from_secs(5);
-/// How often topics are checked for new partitions.
+/// How often topics are checked for new partitions, and patterns for new topics.
 const SURVEY_INTERVAL: Duration = Duration::from_secs(10);
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 
@@ -90,7 +90,7 @@ impl Coordinator {
     ) -> Self {
         let instance = member::instance_name(&settings, &disk);
         Self {
-            member: Member::new(broker.clone(), &shape, &settings, instance, waker.clone()),
+            member: Member::new(broker.clone(), layout.source_topics(&shape), &settings, instance, waker.clone()),
             channel: Channel::new(broker.clone(), Partition::new(topics::control(&settings).name, 0), waker),
             crew: Crew::new(settings.threads),
             layout: Arc::new(layout),
@@ -160,6 +160,11 @@ impl Coordinator {
     /// Each order with its worker, to be delivered in this order.
     pub fn orders(&mut self) -> impl Iterator<Item = (usize, Order)> + '_ {
         self.crew.orders.drain(..)
+    }
+
+    /// Has its next step look for new topics and partitions.
+    pub fn survey_now(&mut self) {
+        self.survey_at = Some(Duration::ZERO);
     }
 
     /// Stops the workers, and then leaves the group.
@@ -274,6 +279,7 @@ impl Coordinator {
                     shard: self.settings.shard.map(|shard| shard.index),
                 },
                 zone: report::zone(&self.settings),
+                tags: self.settings.rack_tags.clone(),
                 shard: self.settings.shard,
                 subtopologies: self.standings.offers(&self.shape, &self.layout, &self.disk.offsets(), open),
             }))?;
@@ -350,7 +356,10 @@ impl Coordinator {
             self.disk.clean_up(is_assigned, self.settings.state_cleanup_delay, uptime);
             let fresh = self.survey()?;
             if fresh != *self.layout {
-                tracing::info!("a topic has gained partitions");
+                tracing::info!("a topic has gained partitions, or other topics match a pattern");
+                if fresh.matched != self.layout.matched {
+                    self.member.read(fresh.source_topics(&self.shape));
+                }
                 self.layout = Arc::new(fresh);
                 return Ok(self.rebalance());
             }
@@ -360,7 +369,9 @@ impl Coordinator {
 
     /// The layout as the topics now have it. Fails if the state no longer fits them.
     fn survey(&self) -> BrokerResult<Layout> {
-        let names = layout::names(&self.shape);
+        let matching = patterns::discover(self.broker.admin(), &self.shape)?;
+        let mut names = layout::names(&self.shape);
+        names.extend(matching.iter().map(String::as_str));
         let existing = layout::existing(&names, self.broker.admin().describe(&names)?);
         layout::refresh(&self.shape, &self.layout, &existing).map_err(|error| BrokerError::Fatal(error.to_string()))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Layout;
+use super::{Layout, patterns};
 use crate::broker::TopicInfo;
 use crate::error::Result;
 use crate::topology::{Shape, Subtopology, TopicId, TopicRole};
@@ -14,12 +14,13 @@ pub(crate) fn existing<'a>(names: &[&'a str], found: Vec<Option<TopicInfo>>) -> 
     names.iter().zip(found).filter_map(|(&name, info)| Some((name, info?))).collect()
 }
 
-/// The topics that some node reads or writes.
+/// The topics that some node reads or writes, without the patterns.
 pub(crate) fn used(shape: &Shape) -> Vec<TopicId> {
     let by_nodes = shape.nodes.iter().flat_map(|node| node.reads.iter().chain(&node.writes));
     let by_tasks = shape.subtopologies.iter().flat_map(|part| part.sources.iter().chain(&part.sinks));
     let globals = shape.global_topics();
-    let mut ids: Vec<_> = by_nodes.chain(by_tasks).chain(globals).copied().collect();
+    let mut ids: Vec<_> =
+        by_nodes.chain(by_tasks).chain(globals).copied().filter(|&id| !shape.is_pattern(id)).collect();
     ids.sort_unstable();
     ids.dedup();
     ids
@@ -44,14 +45,22 @@ pub(crate) fn partition_counts(shape: &Shape, existing: &Existing) -> Result<Vec
     let mut counts = vec![0; shape.topics.len()];
     let mut missing = Vec::new();
     for id in used(shape) {
-        let topic = shape.topic(id);
+        let (topic, chosen) = (shape.topic(id), shape.chosen_counts.get(&id).copied());
         match (existing.get(&*topic.name), topic.role) {
+            (Some(info), _) if chosen.is_some_and(|chosen| chosen != info.partitions) => {
+                return Err(format!(
+                    "topic `{}` has {} partitions, which is not what `repartition_into` asks for. Ask for that many, \
+                     or process the input afresh with the `reset` command",
+                    topic.name, info.partitions
+                )
+                .into());
+            }
             (Some(info), _) => counts[id.0] = info.partitions,
             (None, TopicRole::Input { field } | TopicRole::Output { field }) => {
                 let kind = if shape.dead_letters == Some(id) { "setting" } else { "field" };
                 missing.push(format!("`{}` ({kind} `{field}`)", topic.name));
             }
-            (None, TopicRole::Repartition) => {}
+            (None, TopicRole::Repartition) => counts[id.0] = chosen.unwrap_or(0),
         }
     }
     if !missing.is_empty() {
@@ -63,10 +72,22 @@ pub(crate) fn partition_counts(shape: &Shape, existing: &Existing) -> Result<Vec
         )
         .into());
     }
+    let matched = patterns::matched(shape, existing)?;
+    patterns::set_counts(&matched, &mut counts);
+    matched.keys().for_each(|id| counts[id.0] = counts[id.0].max(shape.inputs.partitions_to_come));
     for part in shape.subtopologies.iter().filter(|part| !part.stores.is_empty()) {
         match_sources(shape, part, existing, &mut counts)?;
     }
     inherit_from_upstream(shape, &mut counts);
+    patterns::set_counts(&matched, &mut counts);
+    if let Some(id) = used(shape).into_iter().find(|id| counts[id.0] == 0) {
+        return Err(format!(
+            "no topic matches the input's pattern yet, so nothing says how many partitions `{}` needs. Create one \
+             that matches, or give the number with `repartition_into`",
+            shape.topic(id).name
+        )
+        .into());
+    }
     Ok(counts)
 }
 
@@ -117,9 +138,10 @@ fn inherit_from_upstream(shape: &Shape, counts: &mut [i32]) {
 }
 
 /// The layout after topics have gained partitions. A broker that is catching up may not know a topic, or may
-/// know too few partitions, so neither counts as a change.
+/// know too few partitions, so neither counts as a change, unless the topic is known only by a pattern.
 pub(super) fn refresh(shape: &Shape, layout: &Layout, existing: &Existing) -> Result<Layout> {
-    let mut fresh = layout.clone();
+    let mut fresh = Layout { matched: patterns::matched(shape, existing)?, ..layout.clone() };
+    patterns::set_counts(&fresh.matched, &mut fresh.partitions);
     for id in used(shape) {
         if let Some(info) = existing.get(&*shape.topic(id).name) {
             fresh.partitions[id.0] = info.partitions.max(layout.partitions[id.0]);

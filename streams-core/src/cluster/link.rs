@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::patterns::Matched;
 use crate::broker::Membership;
 use crate::error::Result;
 use crate::record::TaskId;
@@ -12,6 +13,7 @@ use crate::store::ChangelogInfo;
 pub(crate) struct Layout {
     /// By `TopicId`; zero for a declared topic that nothing reads or writes.
     pub partitions: Vec<i32>,
+    pub matched: Matched,
     /// By `StoreId`; `None` for an unlogged store.
     pub changelogs: Vec<Option<ChangelogInfo>>,
 }

@@ -9,7 +9,6 @@ use super::topics;
 use crate::broker::{Broker, BrokerError, BrokerResult, Group, GroupEvent, Membership};
 use crate::config::Settings;
 use crate::store::Disk;
-use crate::topology::Shape;
 
 /// A broker's stall can make a static member fence itself. This many times within the window, it has a twin.
 const FENCINGS: usize = 5;
@@ -52,12 +51,15 @@ pub(super) struct Member {
 }
 
 impl Member {
-    pub fn new(broker: Arc<dyn Broker>, shape: &Shape, settings: &Settings, instance: String, waker: Waker) -> Self {
-        let sources = shape.subtopologies.iter().flat_map(|part| &part.sources);
-        let mut topics = vec![topics::control(settings).name];
-        topics.extend(sources.map(|&id| shape.topic(id).name.clone()));
-        topics.push(topics::ledger(settings).name);
-        Self {
+    pub fn new(
+        broker: Arc<dyn Broker>,
+        sources: Vec<(Arc<str>, i32)>,
+        settings: &Settings,
+        instance: String,
+        waker: Waker,
+    ) -> Self {
+        let topics = vec![topics::control(settings).name, topics::ledger(settings).name];
+        let mut member = Self {
             broker,
             waker,
             instance,
@@ -68,7 +70,14 @@ impl Member {
             is_waiting: false,
             last: None,
             fenced_at: VecDeque::new(),
-        }
+        };
+        member.read(sources);
+        member
+    }
+
+    /// Sets the sources of its next subscription.
+    pub fn read(&mut self, sources: Vec<(Arc<str>, i32)>) {
+        self.topics.splice(1..self.topics.len() - 1, sources.into_iter().map(|(name, _)| name));
     }
 
     /// Joins if need be, and returns the next change.

@@ -14,6 +14,7 @@ mod ledger;
 mod link;
 mod member;
 pub(crate) mod patience;
+pub(crate) mod patterns;
 mod planner;
 mod provision;
 mod records;

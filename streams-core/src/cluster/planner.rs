@@ -18,7 +18,8 @@ pub(super) fn source_names(shape: &Shape, part: &Subtopology) -> Vec<String> {
 pub(super) fn plan(generation: i32, mut reports: Vec<&Report>, standbys: usize) -> Plan {
     // Member ids change at every restart, and ties should fall the same way in every generation.
     reports.sort_by_key(|report| &report.member.instance);
-    let members: Vec<_> = reports.iter().map(|it| Member { threads: it.member.threads, zone: &it.zone }).collect();
+    let members: Vec<_> =
+        reports.iter().map(|it| Member { threads: it.member.threads, zone: &it.zone, tags: &it.tags }).collect();
     let offers = compatible_offers(&reports);
     let families: Vec<_> = offers.values().map(|offers| family(offers, members.len())).collect();
     let owners = match shards(&reports) {
@@ -45,10 +46,11 @@ fn compatible_offers<'a>(reports: &[&'a Report]) -> BTreeMap<&'a [String], Vec<(
     let mut by_support: Vec<_> = offers.into_iter().collect();
     by_support.sort_by_key(|(_, offers)| Reverse(offers.len()));
     let mut taken = BTreeSet::new();
-    by_support.retain(|(sources, _)| {
-        let is_free = !sources.iter().any(|source| taken.contains(source));
+    by_support.retain(|(sources, offers)| {
+        let topics = sources.iter().chain(offers.iter().flat_map(|&(_, offer): &(_, &'a Offer)| &offer.matched));
+        let is_free = !topics.clone().any(|topic| taken.contains(topic));
         if is_free {
-            taken.extend(*sources);
+            taken.extend(topics);
         }
         is_free
     });

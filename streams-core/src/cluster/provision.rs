@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::layout::{self, Existing};
 use super::ledger::Ledger;
-use super::{Layout, patience, topics};
+use super::{Layout, patience, patterns, topics};
 use crate::broker::{Admin, Broker, NewTopic};
 use crate::config::Settings;
 use crate::error::Result;
@@ -26,8 +26,8 @@ pub(crate) fn fit(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Re
 /// Checks the user's topics, and creates the runtime's own. It may wait for the broker.
 pub(crate) fn provision(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Result<Layout> {
     let admin = broker.admin();
-    let own = own_topics(settings);
-    let names = all_names(shape, &own);
+    let (own, matching) = (own_topics(settings), patterns::discover(broker.admin(), shape)?);
+    let names = all_names(shape, &own, &matching);
     create(admin, &own, &first_look(admin, shape, &names)?)?;
     let (ledger, mut existing) = check_changelogs(broker, shape, settings, &names)?;
 
@@ -42,14 +42,15 @@ pub(crate) fn provision(broker: &dyn Broker, shape: &Shape, settings: &Settings)
     }
     Ok(Layout {
         partitions: layout::partition_counts(shape, &existing)?,
+        matched: patterns::matched(shape, &existing)?,
         changelogs: changelogs(admin, shape, &existing)?,
     })
 }
 
 /// Fails as [`provision`] would, but changes nothing. Returns the topics that it would create.
 pub(crate) fn missing_topics(broker: &dyn Broker, shape: &Shape, settings: &Settings) -> Result<Vec<NewTopic>> {
-    let own = own_topics(settings);
-    let names = all_names(shape, &own);
+    let (own, matching) = (own_topics(settings), patterns::discover(broker.admin(), shape)?);
+    let names = all_names(shape, &own, &matching);
     let mut existing = first_look(broker.admin(), shape, &names)?;
     if existing.contains_key(&*topics::ledger(settings).name) {
         (_, existing) = check_changelogs(broker, shape, settings, &names)?;
@@ -72,8 +73,9 @@ fn own_topics(settings: &Settings) -> [NewTopic; 2] {
     [topics::control(settings), topics::ledger(settings)]
 }
 
-fn all_names<'a>(shape: &'a Shape, own: &'a [NewTopic]) -> Vec<&'a str> {
-    layout::names(shape).into_iter().chain(own.iter().map(|topic| &*topic.name)).collect()
+fn all_names<'a>(shape: &'a Shape, own: &'a [NewTopic], matching: &'a [String]) -> Vec<&'a str> {
+    let others = own.iter().map(|topic| &*topic.name).chain(matching.iter().map(String::as_str));
+    layout::names(shape).into_iter().chain(others).collect()
 }
 
 /// Asks only once, so that a wrong address is reported promptly, and a mistake creates nothing.

@@ -3,6 +3,8 @@
 //! Instances of different builds meet during an upgrade, so a sub-topology is named by its source topics.
 //! Unknown fields are ignored, and so a field with a default can be added without raising the version.
 
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +44,8 @@ pub(super) struct Report {
     pub generation: i32,
     pub member: Identity,
     pub zone: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<String, String>,
     pub shard: Option<StaticShard>,
     pub subtopologies: Vec<Offer>,
 }
@@ -51,6 +55,9 @@ pub(super) struct Offer {
     /// Sorted.
     pub sources: Vec<String>,
     pub partitions: usize,
+    /// The topics that match those of `sources` that are patterns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub matched: Vec<String>,
     pub logged_stores: usize,
     /// A partition, how the member has it, and the sum of its changelog offsets.
     pub state: Vec<(usize, Standing, i64)>,

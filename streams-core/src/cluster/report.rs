@@ -8,7 +8,7 @@ use super::records::Offer;
 use super::{Layout, Warmth, layout, planner};
 use crate::config::Settings;
 use crate::record::TaskId;
-use crate::topology::Shape;
+use crate::topology::{Shape, Subtopology};
 
 pub(super) fn zone(settings: &Settings) -> String {
     settings.zone.clone().unwrap_or_else(|| hostname::get().unwrap_or_default().to_string_lossy().into_owned())
@@ -44,13 +44,15 @@ impl Standings {
         }
         state.extend(open.map(|warmth| (warmth.task, (self.standing(warmth), warmth.offsets))));
 
-        let offer = |(subtopology, part)| {
+        let offer = |(subtopology, part): (usize, &Subtopology)| {
+            let matched = part.sources.iter().filter_map(|source| layout.matched.get(source)).flatten();
             let partitions = layout::width(part, &layout.partitions);
             let tasks =
                 state.range(TaskId { subtopology, partition: 0 }..TaskId { subtopology, partition: partitions });
             Offer {
                 sources: planner::source_names(shape, part),
                 partitions: partitions as usize,
+                matched: matched.map(|(name, _)| name.to_string()).collect(),
                 logged_stores: part.stores.iter().filter(|&&id| shape.store(id).changelog.is_some()).count(),
                 state: tasks.map(|(task, &(standing, offsets))| (task.partition as usize, standing, offsets)).collect(),
             }

@@ -37,6 +37,9 @@ pub(crate) enum Target<'a> {
 pub(crate) trait Outbox {
     fn commons(&mut self) -> &mut Commons;
 
+    /// A topic's partition count. `None` once the transaction has failed, when nothing is written anyway.
+    fn partitions(&mut self, topic: TopicId) -> Result<Option<i32>>;
+
     /// Fails only if this record can never be written.
     fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()>;
 }

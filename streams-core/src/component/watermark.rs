@@ -104,7 +104,11 @@ pub(crate) struct Watermarks {
 
 impl Watermarks {
     pub fn restore(&self, times: KeptTimes) {
-        self.restored.borrow_mut().extend(times);
+        // An input that the task has not read for a while has older times.
+        let mut restored = self.restored.borrow_mut();
+        for (id, time) in times {
+            restored.entry(id).and_modify(|known| *known = time.max(*known)).or_insert(time);
+        }
     }
 
     /// A time that survives restarts. `identity` must be the same in each deployment.

@@ -14,9 +14,9 @@ const STREAMS: &str = "
     default.list.value.serde.type default.production.exception.handler default.value.serde
     default.windowed.key.serde.inner default.windowed.value.serde.inner deserialization.exception.handler
     dsl.store.format dsl.store.suppliers.class enable.transactional.statestores ensure.explicit.internal.resource.naming
-    input.buffer.max.bytes log.summary.interval.ms max.task.idle.ms max.warmup.replicas poll.ms
+    input.buffer.max.bytes log.summary.interval.ms max.warmup.replicas poll.ms
     probing.rebalance.interval.ms processing.exception.handler processor.wrapper.class production.exception.handler
-    rack.aware.assignment.non_overlap_cost rack.aware.assignment.strategy rack.aware.assignment.tags
+    rack.aware.assignment.non_overlap_cost rack.aware.assignment.strategy
     rack.aware.assignment.traffic_cost rocksdb.config.setter
     schema.registry.basic.auth.user.info schema.registry.url specific.avro.reader
     task.assignor.class task.timeout.ms topology.optimization upgrade.from use.latest.version window.size.ms
@@ -50,7 +50,7 @@ const CONSUMER: &[Fixed] = &[
 const PRODUCER: &[Fixed] = &[
     ("acks", &["all", "-1"], "results could be lost unless every replica has them"),
     ("enable.idempotence", &["true"], "retries would repeat and reorder results"),
-    ("partitioner.class", &[], "keys are always partitioned as by Java's default"),
+    ("partitioner.class", &[], "`to` partitions as Java's default does, and `to_partitions` as you say"),
     ("partitioner.ignore.keys", &["false"], "keys are always partitioned as by Java's default"),
     ("transactional.id", &[], "each worker has its own, made from `application.id`"),
 ];

@@ -35,7 +35,9 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     settings.offset_reset = given(reader, consumer, "auto.offset.reset").unwrap_or(OffsetReset::Unset);
     settings.threads = within(reader, PLAIN, "num.stream.threads", 1..=MOST_THREADS).unwrap_or(settings.threads);
     settings.standby_replicas = within(reader, PLAIN, "num.standby.replicas", 0..=1024).unwrap_or(0);
-    settings.zone = reader.text("standby.zone").filter(|zone| !zone.is_empty());
+    read_places(reader, &mut settings);
+    let input_wait = within(reader, PLAIN, "max.task.idle.ms", -1..=i64::MAX).unwrap_or(0);
+    settings.input_wait = u64::try_from(input_wait).ok().map(millis);
     settings.shard = read_shard(reader);
     settings.replication_factor = within(reader, PLAIN, "replication.factor", -1..=32_767).filter(|&count| count != -1);
     if settings.replication_factor == Some(0) {
@@ -62,6 +64,19 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
     java::refuse_harmful(reader);
     settings.clients = clients::read(reader, &settings);
     settings
+}
+
+/// What this instance may fail together with.
+fn read_places(reader: &mut SettingsReader, settings: &mut Settings) {
+    const TAGS: &str = "rack.aware.assignment.tags";
+    let mut text = |key: &str| reader.text(key).filter(|text| !text.is_empty());
+    settings.zone = text("standby.zone").or(text("client.rack"));
+    for tag in text(TAGS).unwrap_or_default().split(',').map(str::trim).filter(|tag| !tag.is_empty()) {
+        match reader.text(&format!("client.tag.{tag}")).filter(|value| !value.is_empty()) {
+            Some(value) => drop(settings.rack_tags.insert(tag.to_owned(), value)),
+            None => reader.refuse(TAGS, "set `client.tag.NAME` for each name in it"),
+        }
+    }
 }
 
 fn read_shard(reader: &mut SettingsReader) -> Option<StaticShard> {

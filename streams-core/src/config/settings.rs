@@ -66,8 +66,12 @@ pub(crate) struct Settings {
     /// `None` takes the broker's default.
     pub replication_factor: Option<i32>,
     pub standby_replicas: usize,
-    /// `standby.zone`; `None` takes the host's name.
+    /// `standby.zone`, or else `client.rack`; `None` takes the host's name.
     pub zone: Option<String>,
+    /// The `client.tag.*` settings that `rack.aware.assignment.tags` lists.
+    pub rack_tags: BTreeMap<String, String>,
+    /// `max.task.idle.ms`: how long a task waits for an input that has nothing. `None` waits not even for a backlog.
+    pub input_wait: Option<Duration>,
     pub shard: Option<StaticShard>,
     pub state_dir: PathBuf,
     /// How long the local state of a task that has moved away is kept.
@@ -112,6 +116,8 @@ impl Settings {
             replication_factor: None,
             standby_replicas: 0,
             zone: None,
+            rack_tags: BTreeMap::new(),
+            input_wait: Some(Duration::ZERO),
             shard: None,
             state_dir: std::env::temp_dir().join("streams-state"),
             state_cleanup_delay: secs(600),

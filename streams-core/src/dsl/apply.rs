@@ -37,6 +37,20 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     ///
     /// `name` prefixes the component's private stores, repartition topic, settings and metrics, so one component
     /// can be used twice. A component with stores gets a repartition first if the key may have changed.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// #[value_mapper(input = i64, output = i64)]
+    /// struct Scale(#[param] i64);
+    ///
+    /// impl ValueMapper for Scale {
+    ///     fn map(&self, value: i64) -> Result<i64> {
+    ///         Ok(value * self.0)
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(results(stream([("a", 2)]).apply("cents", Scale::supplier(100))), [("a", 200)]);
+    /// ```
     pub fn apply<C: Component<K, V>>(self, name: &str, supplier: Supplier<C>) -> C::Output {
         C::wire(self, name, supplier)
     }

@@ -19,22 +19,31 @@ pub struct Input<K, V> {
 }
 
 impl<K: 'static, V: 'static> Input<K, V> {
-    /// The topic's records, in order within each partition.
+    /// The topic's records, in order within each partition. Those of several topics take turns by timestamp.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let orders = input([("a", 1), ("a", 2)]);
+    /// assert_eq!(results(orders.stream()), [("a", 1), ("a", 2)]);
+    /// ```
     pub fn stream(&self) -> Stream<K, V> {
-        let (key, value, outlet) = (self.key, self.value, Outlet::of(self.graph.edit().next_node()));
+        let others = self.topics().into_iter().skip(1);
+        others.fold(self.source(self.topic), |merged, topic| merged.merge(self.source(topic)))
+    }
+
+    fn source(&self, topic: TopicId) -> Stream<K, V> {
+        let mut graph = self.graph.edit();
+        let (key, value, node, is_pattern) = (self.key, self.value, graph.next_node(), graph.shape.is_pattern(topic));
+        let outlet = Outlet::of(node);
         let (children, time) = (outlet.clone(), self.time.clone());
-        let node = self.graph.edit().add_source(self.topic, move |task| {
-            Ok(Box::new(Decoder {
-                key,
-                value,
-                time: time.clone(),
-                ruled: None,
-                held: None,
-                next: children.build(task)?,
-            }))
+        graph.add_source(topic, move |task| {
+            // Each topic that matches has a reader of its own.
+            let next = if is_pattern { children.build_once(node, task) } else { children.build(task) }?;
+            Ok(Box::new(Decoder { key, value, time: time.clone(), ruled: None, held: None, next }))
         });
-        self.graph.edit().routing.add(self.topic, key);
-        let placement = Placement::of_source(key.encoding);
+        graph.routing.add(topic, key);
+        let is_scattered = is_pattern || graph.shape.inputs.scattered.contains(&topic);
+        let placement = if is_scattered { Placement::Scattered } else { Placement::of_source(key.encoding) };
         Stream { graph: self.graph.clone(), node, outlet, placement }
     }
 }

@@ -46,6 +46,13 @@ impl<T: EventTime> EventTime for Result<T> {
 impl<K, V> Input<K, V> {
     /// Takes each record's timestamp from its value. `#[topic(.., timestamp = f)]` does the same, for a function that
     /// needs no settings.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let events = input([("a", 5), ("a", 65)]).timed_by(|seconds| Timestamp(seconds * 1000)).stream();
+    /// let counts = events.group_by_key().windowed_by(Windows::tumbling(secs(60)).grace(secs(0))).count("counts");
+    /// assert_eq!(windows(counts.on_close()), [("a", 0..60, 1), ("a", 60..120, 1)]);
+    /// ```
     #[must_use]
     pub fn timed_by<T: EventTime>(mut self, time: impl Fn(&V) -> T + Shared) -> Self {
         self.time.extract = Some(Arc::new(move |value| time(value).into_time()));
@@ -54,6 +61,14 @@ impl<K, V> Input<K, V> {
 
     /// Replaces the rule that the watermark is 1 ms before the highest timestamp. It becomes the highest that `rule`
     /// has returned, for a value and its timestamp.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let events = input([("a", 65), ("a", 55)]).timed_by(|seconds| Timestamp(seconds * 1000));
+    /// let patient = events.with_watermark(|_, time| time - secs(10)).stream();
+    /// let counts = patient.group_by_key().windowed_by(Windows::tumbling(secs(60)).grace(secs(0))).count("counts");
+    /// assert_eq!(windows(counts.on_close()), [("a", 0..60, 1), ("a", 60..120, 1)]);
+    /// ```
     #[must_use]
     pub fn with_watermark(mut self, rule: impl Fn(&V, Timestamp) -> Timestamp + Shared) -> Self {
         self.time.rule = Some(Arc::new(rule));

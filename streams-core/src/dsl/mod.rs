@@ -3,7 +3,9 @@
 mod aggregate;
 mod align;
 mod apply;
+mod delay;
 mod input;
+mod input_options;
 mod input_time;
 mod join;
 mod materialized;
@@ -25,6 +27,7 @@ pub mod wiring;
 pub use self::aggregate::{Either, Grouped, Summable};
 pub use self::apply::{Component, Supplier};
 pub use self::input::Input;
+pub use self::input_options::ResetTo;
 pub use self::input_time::EventTime;
 pub use self::materialized::Materialized;
 pub(crate) use self::placement::Placement;
@@ -33,7 +36,7 @@ pub(crate) use self::stream::GraphRef;
 pub use self::stream::Stream;
 pub use self::stream_join::{JoinWindow, StreamJoin};
 pub(crate) use self::table::Published;
-pub use self::table::{GlobalTable, GroupedTable, Table, TableStore};
+pub use self::table::{GlobalStore, GlobalTable, GroupedTable, Table, TableStore};
 pub use self::window::{
     Emit, MaterializedWindows, NeedsGrace, Sessions, WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,
 };

@@ -22,7 +22,7 @@ pub(crate) enum Rule {
     Standard,
     /// Those that a producer wrote, in the codec with this name.
     Codec(&'static str),
-    /// It depends on partition counts.
+    /// It depends on partition counts, or is the user's own.
     Unknown,
 }
 

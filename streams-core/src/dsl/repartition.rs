@@ -1,9 +1,12 @@
 //! Bringing equal keys together, through an internal topic.
 
+use std::sync::Arc;
+
+use super::placement::Rule;
 use super::{GraphRef, Input, Placement, Stream};
 use crate::codec::{Binary, Data, Format, Key, Ordered, partitioning_bytes};
 use crate::component::{Encoder, Target};
-use crate::topology::{Edge, TopicId, TopicRole, edge};
+use crate::topology::{Edge, Place, Shared, TopicId, TopicRole, edge};
 
 impl<K: 'static, V: 'static> Stream<K, V> {
     /// Sends each record to the task of its key, through the topic `<application.id>-<name>-repartition`.
@@ -11,14 +14,70 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     ///
     /// Operators with state do this by themselves when the key may have changed. Call it to share one
     /// repartition between several of them, or when the input's producer did not partition by key.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let by_city = stream([("ann", "Oslo"), ("bo", "Oslo")]).map(|user, city| (city, user)).repartition("by-city");
+    /// assert_eq!(rows(by_city.group_by_key().count("users")), [("Oslo", 2)]);
+    /// ```
     pub fn repartition(self, name: &str) -> Self
     where
         K: Key,
         V: Data,
     {
         let internal = Internal::new(&self.graph, name);
+        self.through(internal, partitioning_bytes)
+    }
+
+    /// Like [`repartition`](Self::repartition), and the topic has this many partitions, so that as many tasks
+    /// share the work behind it. The number cannot change later.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let spread = stream([("a", 1), ("b", 2), ("a", 3)]).repartition_into("spread", 8);
+    /// assert_eq!(rows(spread.group_by_key().sum("totals", |amount| *amount)), [("a", 4), ("b", 2)]);
+    /// ```
+    pub fn repartition_into(self, name: &str, partitions: i32) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
+        let internal = Internal::new(&self.graph, name);
+        if partitions < 1 {
+            self.graph.edit().refuse(format!("the repartition `{name}` needs at least 1 partition"));
+        }
+        self.graph.edit().shape.chosen_counts.insert(internal.topic, partitions);
+        self.through(internal, partitioning_bytes)
+    }
+
+    /// Like [`repartition`](Self::repartition), but only `part` of the key chooses the task. So one processor's
+    /// store holds all the keys that share that part, and can scan them.
+    ///
+    /// Aggregates and queries follow this placement. A join repartitions by the whole key again.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = stream([("oslo/pear", 1), ("oslo/fig", 2), ("oslo/pear", 3)]);
+    /// let by_shop = sales.repartition_by("by-shop", |key| key.split('/').next().map(String::from));
+    /// assert_eq!(rows(by_shop.group_by_key().count("sales")), [("oslo/fig", 1), ("oslo/pear", 2)]);
+    /// ```
+    pub fn repartition_by<P: Key>(self, name: &str, part: impl Fn(&K) -> P + Shared) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
+        let (internal, part) = (Internal::new(&self.graph, name), Arc::new(part));
+        let place = move |key: &K, bytes: &mut Vec<u8>| partitioning_bytes(&part(key), bytes);
+        let moved = self.through(internal, place.clone());
+        moved.graph.edit().routing.place_by(internal.topic, place);
+        Self { placement: Placement::Placed(Rule::Unknown), ..moved }
+    }
+}
+
+impl<K: Key, V: Data> Stream<K, V> {
+    fn through(self, internal: Internal<K, V>, place: impl Place<K> + Clone) -> Self {
         self.add_sink("repartition", internal.topic);
-        self.outlet.attach(move |_| Ok(internal.writer()));
+        self.outlet.attach(move |_| Ok(internal.writer_by(place.clone())));
         internal.read(&self.graph)
     }
 }
@@ -47,9 +106,13 @@ impl<K: Key, V: Data> Internal<K, V> {
 
     /// Writes each record to the partition of its key.
     pub fn writer(self) -> Edge<K, V> {
+        self.writer_by(partitioning_bytes)
+    }
+
+    fn writer_by(self, place: impl Place<K>) -> Edge<K, V> {
         let (Self { topic, key, value }, mut encoder, mut placing) = (self, Encoder::default(), Vec::new());
         edge(move |record, out| {
-            partitioning_bytes(&record.key, &mut placing)?;
+            place(&record.key, &mut placing)?;
             out.send(Target::PlacedBy(topic, &placing), &encoder.encode(key, value, record)?)
         })
     }

@@ -29,6 +29,17 @@ impl<K: Key, V: Data> Grouped<K, V> {
     ///
     /// With an `expiry`, a key's sample is deleted once the watermark is that far past its first record, and
     /// counted by `<store>.expired`.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// # use streams_core::Sample;
+    /// #[state_store(name = "samples")]
+    /// struct Samples(KeyValueStore<String, Sample<i64>>);
+    ///
+    /// stream([("a", 1), ("a", 2), ("a", 3)]).group_by_key().sample(Samples::store(), 2, None);
+    /// let sample = run().get::<Samples>("a").unwrap().unwrap();
+    /// assert_eq!((sample.count, sample.values.len()), (3, 2));
+    /// ```
     pub fn sample(self, store: impl Materialized<K, Sample<V>>, size: usize, expiry: Option<Duration>) {
         let store = store.choice();
         let (input, name) = (self.stream.by_key(&store.name), store.name.clone());

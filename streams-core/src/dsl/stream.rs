@@ -29,6 +29,19 @@ impl GraphRef {
 }
 
 /// An unbounded sequence of records. An operator consumes its stream; clone one to use it twice.
+///
+/// In the operators' examples, `input`, `stream` and `table` stand for topics with those keys and values, and `timed`
+/// for one whose records also give their times, in seconds. `results`, `windows` and `rows` stand for what a
+/// [`TestDriver`](crate::TestDriver) then reads, up to the end of the input.
+///
+/// ```
+/// # use streams_core::__private::example::*;
+/// let orders = stream([("a", 500), ("b", 3)]);
+/// let large = orders.clone().filter(|_, amount| *amount > 100);
+/// let [all, large] = results_of([orders, large]);
+/// assert_eq!(all, [("a", 500), ("b", 3)]);
+/// assert_eq!(large, [("a", 500)]);
+/// ```
 #[must_use = "a stream does nothing until it reaches `to`, `for_each` or a store"]
 pub struct Stream<K, V> {
     pub(crate) graph: GraphRef,

@@ -8,7 +8,7 @@
 
 use std::time::Duration;
 
-use super::timed::{Durability, SLICE};
+use super::timed::{Durability, SLICE, waited_through};
 use super::{Stream, Table};
 use crate::codec::{Data, Key};
 use crate::component::{Outbox, Watermark};
@@ -21,6 +21,12 @@ use crate::topology::{Edge, Lifecycle, edge};
 impl<K: Key, V: Data> Stream<K, V> {
     /// Holds each key's record for `limit` of event time, and then sends on only the latest. Later records do not
     /// restart the wait. What is held lies in a store, so any amount can be.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let prices = timed([(0, "a", 1), (4, "a", 2), (10, "b", 3)]);
+    /// assert_eq!(results(prices.suppress("calm", secs(10))), [("a", 2), ("b", 3)]);
+    /// ```
     pub fn suppress(self, name: &str, limit: Duration) -> Self {
         self.by_key(name).suppress_in_place(name, limit)
     }
@@ -46,6 +52,12 @@ impl<K: Key, V: Data> Stream<K, V> {
 
 impl<K: Key, V: Data> Table<K, V> {
     /// Like [`to_stream`](Self::to_stream), thinned out as by [`Stream::suppress`].
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let counts = timed([(0, "a", 0), (1, "a", 0), (2, "a", 0)]).group_by_key().count("counts");
+    /// assert_eq!(results(counts.suppress("calm", secs(10))), [("a", Some(3))]);
+    /// ```
     pub fn suppress(&self, name: &str, limit: Duration) -> Stream<K, Option<V>> {
         self.to_stream().suppress(name, limit)
     }
@@ -78,8 +90,7 @@ impl<K: Key, V: Data> Buffer<K, V> {
     }
 
     fn due_through(&self) -> Timestamp {
-        let watermark = self.watermark.get();
-        if watermark == Timestamp::MAX { watermark } else { watermark + millis(1) - self.limit }
+        waited_through(self.watermark.get(), self.limit)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the operators that follow a watermark have in common.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tracing::warn;
 
@@ -8,7 +9,7 @@ use super::wiring::{Declare, StoreOptions};
 use crate::codec::{Data, Key};
 use crate::error::Result;
 use crate::metrics::Counter;
-use crate::time::Timestamp;
+use crate::time::{Timestamp, millis};
 use crate::topology::StoreHandle;
 
 /// How many due things an operator handles before it lets a commit in.
@@ -18,6 +19,12 @@ pub(crate) const SLICE: usize = 1024;
 #[inline]
 pub(crate) fn check_time(Timestamp(time): Timestamp) -> Result<()> {
     if (0..1 << 62).contains(&time) { Ok(()) } else { Err(format!("its timestamp, {time}, has no window").into()) }
+}
+
+/// The latest time that is `wait` or more before the highest that the watermark stands for.
+#[inline]
+pub(crate) fn waited_through(watermark: Timestamp, wait: Duration) -> Timestamp {
+    if watermark == Timestamp::MAX { watermark } else { watermark + millis(1) - wait }
 }
 
 impl Declare<'_> {

@@ -55,7 +55,7 @@ pub(super) async fn ready(State(site): State<Arc<Site>>) -> Response {
         let names = part.nodes.iter().filter_map(|node| blueprint.shape.nodes[node.0].name.as_deref());
         processors.extend(names.map(|name| (name, status)));
     }
-    Health { state: view.state, processors }.answer(view.state == Standing::Running)
+    Health { state: view.state, processors }.answer(view.state.is_ready())
 }
 
 pub(super) async fn metrics(State(site): State<Arc<Site>>) -> Response {

@@ -1,55 +1,22 @@
 //! Where a running application meets the outside: how it stands, and its end.
 
-use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use serde::Serialize;
 use tokio::sync::watch;
 
+use super::pause::Pause;
 use crate::broker::BrokerError;
 use crate::cluster::{Coordinator, Directory};
+use crate::component::{Event, State};
 use crate::error::{Result, StreamsError};
 use crate::metrics::catalog::{REBALANCES, STATE, STATE_TIME};
 use crate::metrics::{Board, Sheet, lock};
 use crate::store::Disk;
 use crate::time::{Now, Timestamp};
 use crate::topology::{Blueprint, GlobalCopy, Globals, TopicId};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum State {
-    /// Checking and creating topics.
-    #[default]
-    Starting,
-    Rebalancing,
-    /// Some active task is not running yet.
-    Restoring,
-    Running,
-    Stopping,
-    Stopped,
-    Failed,
-}
-
-impl State {
-    const ALL: [Self; 7] = [
-        Self::Starting,
-        Self::Rebalancing,
-        Self::Restoring,
-        Self::Running,
-        Self::Stopping,
-        Self::Stopped,
-        Self::Failed,
-    ];
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 /// How the instance stood at its coordinator's last step.
 #[derive(Clone, Default)]
@@ -75,6 +42,7 @@ pub(crate) struct Desk {
     /// The thread that heeds `stop`.
     host: Mutex<Option<Thread>>,
     stop: AtomicBool,
+    pub pause: Pause,
     /// The error's text, since any number of callers may wait for it.
     outcome: watch::Sender<Option<Result<(), String>>>,
 }
@@ -88,6 +56,7 @@ impl Desk {
             globals: Mutex::default(),
             host: Mutex::default(),
             stop: AtomicBool::new(false),
+            pause: Pause::new(blueprint.settings.threads),
             outcome: watch::Sender::new(None),
             built: blueprint,
             fitted: OnceLock::new(),
@@ -107,6 +76,11 @@ impl Desk {
     /// `None` until the application has started.
     pub fn global(&self, topic: TopicId) -> Option<Arc<dyn GlobalCopy>> {
         lock(&self.globals).get(&topic).cloned()
+    }
+
+    pub fn set_paused(&self, paused: bool) {
+        self.pause.ask(paused);
+        lock(&self.host).iter().for_each(Thread::unpark);
     }
 
     /// Begins a clean stop.
@@ -143,6 +117,7 @@ impl Desk {
         let state = match coordinator.is_running() {
             _ if coordinator.is_stopping() => State::Stopping,
             false => State::Rebalancing,
+            true if workers_are_ready && self.pause.is_in_effect() => State::Paused,
             true if workers_are_ready => State::Running,
             true => State::Restoring,
         };
@@ -164,16 +139,25 @@ impl Desk {
         let mut sheet = Sheet::default();
         disk.report(&mut sheet);
         self.show(state, sheet);
+        self.announce(before.state, state);
     }
 
     /// Everything has stopped.
     pub fn end(&self, outcome: Result<()>) {
         let state = if outcome.is_ok() { State::Stopped } else { State::Failed };
         let mut view = lock(&self.view);
-        (view.state, view.directory) = (state, None);
+        let before = std::mem::replace(&mut view.state, state);
+        view.directory = None;
         outcome.as_ref().err().inspect(|error| self.built.metrics.note_error(view.wall, error));
+        drop(view);
         self.show(state, Sheet::default());
+        self.announce(before, state);
         self.outcome.send_replace(Some(outcome.map_err(|error| error.to_string())));
+    }
+
+    /// No lock may be held, since the listener can ask how things stand.
+    fn announce(&self, from: State, to: State) {
+        self.built.listener.iter().filter(|_| from != to).for_each(|it| it.tell(Event::StateChanged { from, to }));
     }
 
     fn show(&self, state: State, mut sheet: Sheet) {

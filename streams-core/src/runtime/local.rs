@@ -1,5 +1,6 @@
 //! A whole application on the embedded broker, in virtual time: the engine of `local` and of the test driver.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
@@ -11,11 +12,11 @@ use crate::broker::Embedded;
 use crate::cluster::topics;
 use crate::error::Result;
 use crate::executor::Executor;
-use crate::record::{Partition, RawRecord, TaskId, partition_for};
+use crate::record::{Partition, RawRecord, TaskId, TopicId, partition_for};
 use crate::store::Disk;
 use crate::task::{Services, Task};
 use crate::time::{Now, Timestamp, Wake};
-use crate::topology::{Blueprint, TopicRole};
+use crate::topology::{Blueprint, Shape, TopicRole};
 use crate::worker::Worker;
 
 /// Records that have been processed or shown are deleted after this many inputs, or this many bytes of them.
@@ -29,6 +30,8 @@ pub(crate) struct Local {
     broker: Embedded,
     written: Receiver<Written>,
     partitions: i32,
+    /// The topics that have been created because they match a pattern.
+    matching: BTreeSet<Arc<str>>,
     now: Now,
     keyless_turn: i32,
     untrimmed: (usize, usize),
@@ -39,11 +42,14 @@ pub(crate) struct Local {
 impl Local {
     /// Creates each declared topic with `partitions`, and starts the application at the wall-clock time `wall`.
     pub fn start(desk: Arc<Desk>, partitions: i32, wall: Timestamp, executor: Executor, verify: bool) -> Result<Self> {
-        let blueprint = desk.blueprint().clone();
+        let mut shape = Shape::clone(&desk.blueprint().shape);
+        shape.inputs.partitions_to_come = partitions;
+        let blueprint = Arc::new(desk.blueprint().for_process(shape));
         let (broker, shape) = (Embedded::new(), blueprint.shape.clone());
         broker.auto_create_topics(partitions);
         broker.keep_no_tombstones();
-        for topic in shape.topics.iter().filter(|topic| topic.role != TopicRole::Repartition) {
+        let named = (0..).map(TopicId).zip(&shape.topics).filter(|(id, _)| !shape.is_pattern(*id));
+        for (_, topic) in named.filter(|(_, topic)| topic.role != TopicRole::Repartition) {
             broker.create_topic(&topic.name, partitions);
         }
         let disk = Arc::new(Disk::temporary(&blueprint.settings, &shape.stores)?);
@@ -65,6 +71,7 @@ impl Local {
             broker,
             written,
             partitions,
+            matching: BTreeSet::new(),
             now,
             keyless_turn: 0,
             untrimmed: (0, 0),
@@ -83,9 +90,13 @@ impl Local {
         self.now.wall
     }
 
-    /// Writes to a declared topic, as Java's producer would; records without a key take turns.
+    /// Writes to a declared topic, or to one that matches a pattern, as Java's producer would; records without a key take turns.
     /// Nothing is processed before [`Local::settle`].
     pub fn append(&mut self, topic: &Arc<str>, record: &RawRecord<'_>) {
+        if self.blueprint().shape.pattern_of(topic).is_some() && self.matching.insert(topic.clone()) {
+            self.broker.create_topic(topic, self.partitions);
+            self.process.survey_now();
+        }
         let partition = match record.key {
             Some(key) => partition_for(key, self.partitions),
             None => std::mem::replace(&mut self.keyless_turn, 0),
@@ -139,7 +150,8 @@ impl Local {
         if let Some(why) = &self.ended {
             return Err(why.as_str().into());
         }
-        if (self.untrimmed.0 >= TRIM_RECORDS || self.untrimmed.1 >= TRIM_BYTES) && self.next_retry().is_none() {
+        let is_full = self.untrimmed.0 >= TRIM_RECORDS || self.untrimmed.1 >= TRIM_BYTES;
+        if is_full && self.next_retry().or(self.idles_for()).is_none() && !self.desk.pause.is_asked() {
             self.trim()?;
         }
         Ok(())
@@ -148,6 +160,13 @@ impl Local {
     /// Says that nothing more will be written, so that every window closes.
     pub fn end_input(&mut self) -> Result<()> {
         self.settle()?;
+        if self.desk.pause.is_asked() {
+            return Err("the input cannot end while the application is paused; call `resume` first".into());
+        }
+        while let Some(wait) = self.idles_for() {
+            self.advance_to(self.now.wall + wait);
+            self.settle()?;
+        }
         self.process.end_input();
         self.settle()
     }
@@ -158,8 +177,14 @@ impl Local {
         at.map(|at| at.saturating_sub(self.now.uptime))
     }
 
+    /// How long until a record that `max.task.idle.ms` holds up may go.
+    fn idles_for(&self) -> Option<Duration> {
+        self.tasks().filter_map(|(_, task)| task.idles_until()).min().map(|at| at.saturating_sub(self.now.uptime))
+    }
+
     /// Brings the desk and the metrics up to date, which otherwise wait for time to pass.
     pub fn report(&mut self) {
+        self.process.heed(&self.desk.pause);
         let Process { workers, coordinator, .. } = &mut self.process;
         workers.iter_mut().for_each(|worker| worker.report(self.now));
         self.desk.observe(coordinator, workers.iter().all(Worker::is_ready), &self.services.disk, self.now);
@@ -192,6 +217,7 @@ impl Local {
     }
 
     fn run(&mut self) -> Option<Result<()>> {
+        self.process.heed(&self.desk.pause);
         loop {
             while let Some(part) = (0..self.process.parts()).find(|part| self.process.is_due(*part, self.now)) {
                 self.process.step(part, self.now);

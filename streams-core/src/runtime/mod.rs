@@ -2,6 +2,7 @@
 
 mod desk;
 mod local;
+mod pause;
 mod prepare;
 mod process;
 mod restoring;
@@ -9,8 +10,9 @@ mod tap;
 mod threads;
 mod watchdog;
 
-pub(crate) use self::desk::{Desk, State, View};
+pub(crate) use self::desk::{Desk, View};
 pub(crate) use self::local::Local;
 pub(crate) use self::process::Process;
 pub(crate) use self::tap::Written;
 pub(crate) use self::threads::start;
+pub(crate) use crate::component::State;

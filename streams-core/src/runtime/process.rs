@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Waker;
 
+use super::pause::Pause;
 use super::prepare::prepare;
 use crate::cluster::Coordinator;
 use crate::error::Result;
@@ -86,6 +87,22 @@ impl Process {
     pub fn end_input(&mut self) {
         self.workers.iter_mut().for_each(Worker::end_input);
         self.alarms.iter().for_each(|alarm| alarm.woken.0.store(true, Ordering::Relaxed));
+    }
+
+    pub fn heed(&mut self, pause: &Pause) {
+        for (index, worker) in self.workers.iter_mut().enumerate() {
+            let was_paused = worker.is_paused;
+            pause.relay(index, worker);
+            if worker.is_paused != was_paused {
+                self.alarms[index + 1].woken.0.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Looks for new topics at the next step.
+    pub fn survey_now(&mut self) {
+        self.coordinator.survey_now();
+        self.alarms[0].woken.0.store(true, Ordering::Relaxed);
     }
 
     /// Begins a clean stop.

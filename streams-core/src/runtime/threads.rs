@@ -56,7 +56,8 @@ fn coordinate(services: Services, layout: Layout, desk: &Arc<Desk>) -> Result<()
     let (sender, notices) = channel();
     let Services { blueprint, broker, disk, .. } = services.clone();
     let (clock, settings) = (SystemClock(Instant::now()), blueprint.settings.clone());
-    let spawn = |index| spawn_worker(index, services.clone(), clock, Mailbox(sender.clone(), thread::current()));
+    let spawn =
+        |index| spawn_worker(index, services.clone(), desk.clone(), clock, Mailbox(sender.clone(), thread::current()));
     let workers = (0..settings.threads).map(spawn).collect::<Result<Vec<_>>>()?;
     let mut watchdog = Watchdog::new(settings.stuck_timeout, workers.iter().map(|worker| worker.pulse.clone()));
     let mut coordinator = Coordinator::new(broker, blueprint.shape.clone(), settings, disk, layout, unparker());
@@ -89,6 +90,7 @@ fn coordinate(services: Services, layout: Layout, desk: &Arc<Desk>) -> Result<()
 fn spawn_worker(
     index: usize,
     services: Services,
+    desk: Arc<Desk>,
     clock: SystemClock,
     notices: Mailbox<Notice>,
 ) -> Result<WorkerThread> {
@@ -104,9 +106,13 @@ fn spawn_worker(
             let mut worker = Worker::new(index, services, unparker());
             let busy = metrics.series(&WORKER_BUSY, [&index]);
             let idle = metrics.series(&WORKER_IDLE, [&index]);
+            desk.pause.attend();
             let mut now = clock.now();
             loop {
                 orders.try_iter().for_each(|order| worker.order(order));
+                if desk.pause.relay(index, &mut worker) {
+                    notices.1.unpark();
+                }
                 let wake = worker.step(now);
                 if reported_ready.swap(worker.is_ready(), Ordering::Relaxed) != reported_ready.load(Ordering::Relaxed) {
                     notices.1.unpark();

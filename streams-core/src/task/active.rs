@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::task::Waker;
+use std::time::Duration;
 
 use super::inputs::{Input, Turn, next_turn};
 use super::meters::Idleness;
@@ -98,7 +99,8 @@ impl Task {
         for (partition, start) in claim.partitions.iter().zip(&starts) {
             let readers = catch_panic(|| services.blueprint.readers(&partition.topic, &mut assembly))??;
             let internal = services.blueprint.shape.is_repartition(&partition.topic);
-            inputs.push(Input::new(partition.clone(), fetch.open(partition, start.offset)?, readers, internal, &scope));
+            let (feed, wait) = (fetch.open(partition, start.offset)?, services.blueprint.settings.input_wait);
+            inputs.push(Input::new(partition.clone(), feed, readers, internal, wait, &scope));
         }
         let shape = &services.blueprint.shape;
         let relay = Relay::new(shape, layout, &shape.subtopologies[id.subtopology], &inputs);
@@ -135,6 +137,12 @@ impl Task {
         })
     }
 
+    /// The tasks upstream may read other topics now.
+    pub fn refit(&mut self, layout: &Layout) {
+        let shape = &self.services.blueprint.shape;
+        self.relay = Relay::new(shape, layout, &shape.subtopologies[self.id.subtopology], &self.inputs);
+    }
+
     /// `waker` is woken whenever an async call or an emitter can go on.
     pub fn start(&mut self, waker: Waker, out: &mut Transaction) -> Result<(), Fault> {
         self.errands.waker = waker;
@@ -145,6 +153,7 @@ impl Task {
         // A new wall-clock deadline is committed too, or frequent restarts would put it off for ever.
         let new_deadlines = *self.scope.wall_deadlines.borrow() != restored;
         self.touched |= out.sent != sent || new_deadlines || self.shards.values().any(Shard::is_dirty);
+        self.touched |= self.has_unfinished_errands();
         Ok(())
     }
 
@@ -153,6 +162,7 @@ impl Task {
         self.scope.wall.set(now.wall);
         let horizon = self.services.blueprint.settings.horizon(now.wall);
         self.inputs.iter_mut().for_each(|input| input.refuse_after(horizon));
+        self.inputs.iter_mut().for_each(|input| input.patience.set_clock(now.uptime));
         self.timekeeper.iter_mut().for_each(|keeper| keeper.set_clock(now));
         let before = *budget;
         let pace = self.guarded(|task| {
@@ -273,7 +283,17 @@ impl Task {
             Timestamp::MAX => Wake::Never,
             alarm => Wake::At(now.uptime.saturating_add(alarm.since(now.wall))),
         };
-        schedule.min(self.next_tick).min(self.retry_at().map_or(Wake::Never, Wake::At))
+        self.retry_at()
+            .into_iter()
+            .chain(self.idles_until())
+            .map(Wake::At)
+            .fold(schedule.min(self.next_tick), Wake::min)
+    }
+
+    /// When a record that `max.task.idle.ms` holds up may next go.
+    pub fn idles_until(&self) -> Option<Duration> {
+        let deadline = self.inputs.iter().filter_map(|input| input.patience.deadline()).min();
+        deadline.filter(|_| self.inputs.iter().any(Input::has_head))
     }
 
     pub fn is_touched(&self) -> bool {

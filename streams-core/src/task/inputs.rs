@@ -3,7 +3,10 @@
 //! The earliest head record goes first. An input without a head is awaited until it has been read up to an end
 //! that was looked up after the chosen record was committed. So the order does not depend on how fetches arrive.
 
+use std::time::Duration;
+
 use super::meters::{Traffic, report_offsets};
+use super::patience::Patience;
 use super::setback::{Setback, Stage};
 use super::shelf::Shelf;
 use super::watermark::Report;
@@ -32,6 +35,7 @@ pub(super) struct Input {
     /// Records below this offset were committed before each input's `known_end` was looked up.
     covered: i64,
     known_end: i64,
+    pub patience: Patience,
     traffic: Traffic,
     /// The earliest time among the records released since the last commit.
     oldest: Timestamp,
@@ -54,6 +58,7 @@ impl Input {
         feed: Box<dyn Feed>,
         readers: Vec<Box<dyn Reader>>,
         internal: bool,
+        wait: Option<Duration>,
         scope: &Scope,
     ) -> Self {
         let age = scope.tallies.metrics.series(&RECORD_AGE, [&partition.topic]);
@@ -68,6 +73,8 @@ impl Input {
             copy: None,
             covered: 0,
             known_end: 0,
+            // A repartition topic's watermarks would start the wait afresh for ever.
+            patience: Patience::new(wait.map(|wait| if internal { Duration::ZERO } else { wait })),
             traffic,
             oldest: Timestamp::MAX,
             age,
@@ -214,13 +221,17 @@ pub(super) fn next_turn(inputs: &mut [Input], admin: &dyn Admin) -> Result<Turn,
         }
     }
     let Some((index, offset, _)) = earliest else { return Ok(Turn::Nobody) };
-    if all_have_heads {
+    if all_have_heads || !inputs[index].patience.awaits_backlog() {
         return Ok(Turn::Of(index));
     }
     if offset >= inputs[index].covered {
         look_up_ends(inputs, admin)?;
     }
-    let awaited = inputs.iter().any(|input| input.head.is_none() && input.feed.position() < input.known_end);
+    let mut awaited = false;
+    for input in inputs.iter_mut().filter(|input| input.head.is_none()) {
+        let position = input.feed.position();
+        awaited |= position < input.known_end || input.patience.awaits_producer(position);
+    }
     Ok(if awaited { Turn::Nobody } else { Turn::Of(index) })
 }
 

@@ -6,9 +6,11 @@
 mod active;
 mod errands;
 mod fault;
+mod herald;
 mod inputs;
 mod meters;
 mod outbox;
+mod patience;
 mod progress;
 mod relay;
 mod replica;

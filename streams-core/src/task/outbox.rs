@@ -185,6 +185,10 @@ impl Outbox for Transaction {
         &mut self.commons
     }
 
+    fn partitions(&mut self, topic: TopicId) -> Result<Option<i32>> {
+        Ok(self.listed(topic)?.map(|destination| destination.partitions))
+    }
+
     fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
         let destination = match to {
             Target::Topic(topic) | Target::PlacedBy(topic, _) | Target::Partition(topic, _) => self.listed(topic)?,

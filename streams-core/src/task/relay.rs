@@ -46,8 +46,9 @@ impl Relay {
             let writers = shape.subtopologies.iter().filter(|writer| writer.sinks.contains(&topic));
             for source in writers.filter(|writer| !writer.sources.iter().any(is_internal)).flat_map(|it| &it.sources) {
                 tables.extend(inputs.iter().position(|input| input.partition.topic == shape.topic(topic).name));
-                let numbers = 0..layout.partitions[source.0];
-                upstream.extend(numbers.map(|number| Partition::new(shape.topic(*source).name.clone(), number)));
+                for (name, count) in layout.topics_of(shape, *source) {
+                    upstream.extend((0..count).map(|number| Partition::new(name.clone(), number)));
+                }
             }
         }
         upstream.sort();

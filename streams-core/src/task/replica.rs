@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use tracing::warn;
 
+use super::herald::Herald;
 use super::{Fault, Services};
 use crate::broker::{BrokerError, Edge, Feed, Fetch};
 use crate::cluster::Layout;
+use crate::component::Restore;
 use crate::config::Guarantee;
 use crate::error::Result;
 use crate::metrics::catalog::{RESTORE_LAG, RESTORE_LENGTH, RESTORED_RECORDS};
@@ -34,6 +36,7 @@ struct Log {
     /// The first offset kept and the high watermark, once they have been looked up.
     bounds: Option<(i64, i64)>,
     applied: Counter,
+    herald: Option<Herald>,
 }
 
 impl Replica {
@@ -55,6 +58,7 @@ impl Replica {
                 feed: None,
                 bounds: None,
                 applied: services.blueprint.metrics.series(&RESTORED_RECORDS, [&spec.name]),
+                herald: services.blueprint.listener.clone().map(Herald::new),
             }));
         }
         Ok(Some(Self { shards, logs, task, was_whole: false }))
@@ -132,10 +136,19 @@ impl Replica {
         self.shards.values().for_each(|shard| shard.report(sheet, self.task.partition));
         for log in &self.logs {
             let (Some((first, target)), shard) = (log.bounds, &self.shards[&log.store]) else { continue };
-            let reached = shard.offset().max(first);
-            let end = log.feed.as_ref().and_then(|feed| feed.end()).unwrap_or(target).max(target).max(reached);
+            let (reached, end) = log.progress(shard, (first, target));
             sheet.put(&RESTORE_LAG, [&shard.name(), &self.task.partition], (end - reached) as f64);
             sheet.put(&RESTORE_LENGTH, [&shard.name(), &self.task.partition], (end - first) as f64);
+        }
+    }
+
+    /// Tells the listener, if there is one, what has changed since the last call.
+    pub fn announce(&mut self, is_active: bool) {
+        for log in self.logs.iter_mut().filter(|log| log.herald.is_some()) {
+            let (Some(bounds), shard) = (log.bounds, &self.shards[&log.store]) else { continue };
+            let (offset, end) = log.progress(shard, bounds);
+            let restore = Restore { store: shard.name().into(), partition: self.task.partition, offset, end };
+            log.herald.iter_mut().for_each(|herald| herald.tell(restore.clone(), is_active, offset >= bounds.1));
         }
     }
 
@@ -168,6 +181,12 @@ enum Followed {
 }
 
 impl Log {
+    /// The offset reached, and the end as last heard.
+    fn progress(&self, shard: &Shard, (first, target): (i64, i64)) -> (i64, i64) {
+        let reached = shard.offset().max(first);
+        (reached, self.feed.as_ref().and_then(|feed| feed.end()).unwrap_or(target).max(target).max(reached))
+    }
+
     fn follow(&mut self, shard: &mut Shard, fetch: &mut dyn Fetch, now: Now) -> Result<bool, Followed> {
         let Some((first, end)) = self.bounds else { return Ok(false) };
         let feed = match &mut self.feed {

@@ -31,8 +31,8 @@ impl Claim {
     /// A task's input partitions, in the order that breaks ties between them.
     pub fn inputs(shape: &Shape, layout: &Layout, task: TaskId) -> Vec<Partition> {
         let sources = shape.subtopologies[task.subtopology].sources.iter();
-        let present = sources.filter(|topic| task.partition < layout.partitions[topic.0]);
-        present.map(|topic| Partition::new(shape.topic(*topic).name.clone(), task.partition)).collect()
+        let present = sources.flat_map(|&it| layout.topics_of(shape, it)).filter(|&(_, count)| task.partition < count);
+        present.map(|(topic, _)| Partition::new(topic, task.partition)).collect()
     }
 
     /// Sets the task's clocks as they were at its last commit.
@@ -70,7 +70,8 @@ impl Claim {
                 starts.push(Start { offset: first, chosen: committed.is_some() });
                 continue;
             }
-            let policy = if internal { OffsetReset::Unset } else { blueprint.settings.offset_reset };
+            let own = blueprint.shape.inputs.offset_resets.get(blueprint.shape.source_name(&partition.topic));
+            let policy = if internal { OffsetReset::Unset } else { *own.unwrap_or(&blueprint.settings.offset_reset) };
             let gap = committed.map(|offset| {
                 format!("{partition} holds offsets {first} to {end}, but processing had reached {offset}")
             });

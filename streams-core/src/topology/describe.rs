@@ -87,7 +87,7 @@ impl<'a> Description<'a> {
         let store = |name: &str| self.stores.iter().take_while(|store| store.name != name).count();
         writeln!(f, "flowchart TD")?;
         for (index, each) in self.topics.iter().enumerate().filter(|(index, each)| topic(each.name) == *index) {
-            writeln!(f, "  t{index}[/\"{}\"/]", each.name)?;
+            writeln!(f, "  t{index}[/\"{}\"/]", each.name.replace('"', "#quot;"))?;
         }
         for (index, each) in self.stores.iter().enumerate() {
             writeln!(f, "  s{index}[(\"{}\")]", each.name)?;

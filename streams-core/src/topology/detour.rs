@@ -65,7 +65,8 @@ impl Shape {
             return false;
         }
         let ends = together.iter().flat_map(|detour| [detour.sink, detour.source]);
-        ends.flat_map(|end| &self.part_of(end).sources).filter_map(count).collect::<BTreeSet<_>>().len() > 1
+        let future_count = |topic: &TopicId| count(topic).or(self.chosen_counts.get(topic).copied());
+        ends.flat_map(|end| &self.part_of(end).sources).filter_map(future_count).collect::<BTreeSet<_>>().len() > 1
     }
 
     fn part_of(&self, node: NodeId) -> &Subtopology {

@@ -1,8 +1,10 @@
 //! Typed edges. Values move down the graph, and only a fan-out clones.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{Assembly, NodeId, Shared};
+use super::{Assembly, Junction, NodeId, Shared};
 use crate::component::Outbox;
 use crate::error::Result;
 use crate::metrics::Tally;
@@ -94,6 +96,12 @@ impl<K: 'static, V: 'static> Outlet<K, V> {
         V: Clone,
     {
         self.0.write().unwrap_or_else(PoisonError::into_inner).duplicate = Some(Record::clone);
+    }
+
+    /// Like [`Self::build`], where several edges of one task lead to `node`: they share what is downstream.
+    pub fn build_once(&self, node: NodeId, task: &mut Assembly) -> Result<Edge<K, V>> {
+        let next = task.junction(Junction::of(node), |task| Ok(Rc::new(RefCell::new(self.build(task)?))))?;
+        Ok(edge(move |record, out| next.borrow_mut().push(record, out)))
     }
 
     /// Builds everything downstream. Children get each record in the order that they were attached.

@@ -9,6 +9,7 @@ use super::{
     TopicRole, TopicSpec, WindowGrid, split,
 };
 use crate::codec::{Encoding, Message};
+use crate::component::Listener;
 use crate::config::{Given, Settings, SettingsReader};
 use crate::error::Result;
 use crate::metrics::Metrics;
@@ -32,6 +33,7 @@ pub(crate) struct Graph {
     pub routing: Routing,
     pub served: BTreeMap<StoreId, Served>,
     pub window_grids: BTreeMap<StoreId, WindowGrid>,
+    pub listener: Option<Listener>,
     readers: Readers,
     operator_names: BTreeSet<String>,
     shared_stores: BTreeMap<TypeId, StoreId>,
@@ -48,6 +50,7 @@ pub(crate) struct Blueprint {
     pub served: BTreeMap<StoreId, Served>,
     pub window_grids: BTreeMap<StoreId, WindowGrid>,
     pub showcase: Arc<Showcase>,
+    pub listener: Option<Listener>,
     pub given: Arc<Given>,
     routing: Arc<Routing>,
     readers: Arc<Readers>,
@@ -60,7 +63,7 @@ impl Blueprint {
 
     /// Builds everything downstream of a topic: one reader for each time that the topology reads it.
     pub fn readers(&self, topic: &str, task: &mut Assembly) -> Result<Vec<Box<dyn Reader>>> {
-        self.readers[topic].iter().map(|(_, build)| build(task)).collect()
+        self.readers[self.shape.source_name(topic)].iter().map(|(_, build)| build(task)).collect()
     }
 
     /// One process's own copy, with global tables of its own, and the shape that [`Shape::fitted`] gave it.
@@ -73,6 +76,7 @@ impl Blueprint {
             served: self.served.clone(),
             window_grids: self.window_grids.clone(),
             showcase: self.showcase.clone(),
+            listener: self.listener.clone(),
             given: self.given.clone(),
             routing: self.routing.clone(),
             readers: self.readers.clone(),
@@ -92,6 +96,7 @@ impl Graph {
             routing: Routing::default(),
             served: BTreeMap::new(),
             window_grids: BTreeMap::new(),
+            listener: None,
             readers: BTreeMap::new(),
             operator_names: BTreeSet::new(),
             shared_stores: BTreeMap::new(),
@@ -222,12 +227,13 @@ impl Graph {
         if self.readers.is_empty() {
             self.refuse("the topology reads no topic; call `stream` on an `Input` in `build`".into());
         }
+        self.shape.subtopologies = split::subtopologies(&self.shape);
+        self.problems.extend(self.shape.input_mistakes());
         let given = self.config.given();
         self.problems.extend(self.config.finish().err().map(|error| error.to_string()));
         if !self.problems.is_empty() {
             return Err(self.problems.join("\n").into());
         }
-        self.shape.subtopologies = split::subtopologies(&self.shape);
         let precedence = self.shape.precedence();
         self.readers.values_mut().for_each(|readers| readers.sort_by_key(|(node, _)| precedence[node.0]));
         Ok(Blueprint {
@@ -238,6 +244,7 @@ impl Graph {
             globals: self.globals,
             served: self.served,
             window_grids: self.window_grids,
+            listener: self.listener,
             given: Arc::new(given),
             routing: Arc::new(self.routing),
             readers: Arc::new(self.readers),

@@ -3,11 +3,15 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 
-use super::{NodeId, Shape, StoreId, TopicId, TopicRole};
+use super::{NodeId, Shape, Shared, StoreId, TopicId, TopicRole};
 use crate::codec::{Format, Key, partitioning_bytes};
 use crate::error::Result;
 
-/// Each read topic's key [`Format`]. Only the caller of a query knows the type, and only at run time.
+/// Overwrites the buffer with the bytes whose hash chooses a key's partition.
+pub(crate) trait Place<K>: Fn(&K, &mut Vec<u8>) -> Result<()> + Shared {}
+impl<K, F: Fn(&K, &mut Vec<u8>) -> Result<()> + Shared> Place<K> for F {}
+
+/// Each read topic's key [`Format`], or its own [`Place`]. Only the caller of a query knows the type, and only at run time.
 #[derive(Default)]
 pub struct Routing(BTreeMap<TopicId, Box<dyn Any + Send + Sync>>);
 
@@ -22,6 +26,10 @@ impl Routing {
     pub(crate) fn add<K: 'static>(&mut self, topic: TopicId, key: Format<K>) {
         self.0.insert(topic, Box::new(key));
     }
+
+    pub(crate) fn place_by<K: 'static>(&mut self, topic: TopicId, place: impl Place<K>) {
+        self.0.insert(topic, Box::new(Box::new(place) as Box<dyn Place<K>>));
+    }
 }
 
 impl Route<'_> {
@@ -30,6 +38,11 @@ impl Route<'_> {
         let mut bytes = Vec::new();
         for topic in self.sources() {
             let Some(format) = self.routing.0.get(&topic) else { continue };
+            if let Some(place) = format.downcast_ref::<Box<dyn Place<K>>>() {
+                return place(key, &mut bytes).map(|()| Some(bytes));
+            } else if let Some(place) = format.downcast_ref::<Box<dyn Place<Option<K>>>>() {
+                return place(&Some(key.clone()), &mut bytes).map(|()| Some(bytes));
+            }
             let (plain, optional) = (format.downcast_ref::<Format<K>>(), format.downcast_ref::<Format<Option<K>>>());
             let is_placed = match (plain, optional) {
                 (None, None) => continue,

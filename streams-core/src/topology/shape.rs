@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Detour, Timing};
+use super::{Detour, Inputs, Timing};
 use crate::codec::Encoding;
 use crate::error::Result;
 pub(crate) use crate::record::TopicId;
@@ -25,6 +25,9 @@ pub(crate) struct Shape {
     pub nodes: Vec<Node>,
     pub subtopologies: Vec<Subtopology>,
     pub timing: Timing,
+    pub inputs: Inputs,
+    /// The repartition topics whose partition counts the user chose.
+    pub chosen_counts: BTreeMap<TopicId, i32>,
     /// Where bad records go. It is among the sinks of every sub-topology.
     pub dead_letters: Option<TopicId>,
     /// In groups that are taken or bypassed together.

@@ -36,8 +36,7 @@ impl Clients {
     }
 
     pub fn inputs(&mut self, layout: &Layout) -> BrokerResult<&mut dyn Fetch> {
-        let sources = self.services.blueprint.shape.subtopologies.iter().flat_map(|part| &part.sources);
-        let partitions = sources.map(|topic| layout.partitions[topic.0]).sum();
+        let partitions = layout.source_topics(&self.services.blueprint.shape).iter().map(|(_, count)| count).sum();
         fetcher(&mut self.inputs, &self.services, partitions, &self.waker)
     }
 

@@ -63,6 +63,8 @@ pub(crate) struct Worker {
     stopping_for: Option<Error>,
     /// From then on tasks keep an undo log, or a flaky service could abort every transaction.
     has_met_outage: bool,
+    /// It commits what it has, and its tasks then do nothing. Restores, standbys and queries go on.
+    pub is_paused: bool,
     ended: bool,
 }
 
@@ -89,6 +91,7 @@ impl Worker {
             backoff: FIRST_BACKOFF,
             stopping_for: None,
             has_met_outage: false,
+            is_paused: false,
             ended: false,
         }
     }
@@ -121,6 +124,10 @@ impl Worker {
             .min()
     }
 
+    pub fn has_committed(&self) -> bool {
+        !self.commits.in_progress() && !self.tasks.values().any(Task::is_touched)
+    }
+
     /// Does a bounded slice of work.
     pub fn step(&mut self, now: Now) -> Wake {
         if self.ended {
@@ -137,6 +144,8 @@ impl Worker {
                 self.has_met_outage = true;
                 self.recover(&error.to_string(), now);
             }
+            // The coordinator will find out too. If that was not the cause, the error comes again afterwards.
+            Err(Fault::Fatal(error)) if self.has_lost_a_match() => self.recover(&error.to_string(), now),
             Err(Fault::Fatal(error)) => self.end(Err(error)),
         }
         Wake::Now
@@ -211,6 +220,10 @@ impl Worker {
 
     fn lost_place() -> Fault {
         Fault::Recover("this instance has lost its place in the group".into())
+    }
+
+    fn has_lost_a_match(&self) -> bool {
+        self.assignment.as_ref().is_some_and(|it| it.layout.has_lost_a_match(self.services.broker.admin()))
     }
 
     fn recover(&mut self, reason: &str, now: Now) {

@@ -42,7 +42,7 @@ impl Worker {
         if self.tasks.is_empty() {
             return Ok(Wake::Never);
         }
-        let pace = self.run_slice(now)?;
+        let pace = if self.is_paused { Pace::Dry } else { self.run_slice(now)? };
         // A write that has waited out an outage must fail before that wait counts as the transaction's age.
         self.clients.transaction()?.poll()?;
         let mut wake = match pace {
@@ -50,7 +50,7 @@ impl Worker {
             Pace::Blocked => Wake::At(now.uptime + BLOCKED_RETRY),
             Pace::Dry | Pace::Starved => Wake::Never,
         };
-        if pace != Pace::Busy {
+        if pace != Pace::Busy && !self.is_paused {
             let running = self.tasks.iter().filter(|(id, _)| self.takeover.is_claimed(**id) && !self.waits.holds(**id));
             wake = running.map(|(_, task)| task.next_alarm(now)).fold(wake, Wake::min);
         }

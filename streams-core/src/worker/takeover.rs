@@ -81,6 +81,7 @@ impl Worker {
         let Assignment { active, standby, .. } = assignment;
         info!(worker = self.index, active = active.len(), standby = standby.len(), "tasks assigned");
         self.tasks.extract_if(.., |id, _| !active.contains(id)).try_for_each(|(_, task)| task.close(now))?;
+        self.tasks.values_mut().for_each(|task| task.refit(&assignment.layout));
         self.takeover.keep_replicas(|id| active.contains(id) || standby.contains(id), now)?;
         self.takeover.restart(Some(assignment));
         self.clients.forget_topics();
@@ -153,11 +154,13 @@ impl Worker {
             if replica.lag().is_none() {
                 replica.aim(&self.services, now)?;
             }
+            replica.announce(!restoring.is_empty());
             if (restoring.is_empty() || replica.lag() != Some(0))
                 && replica.follow(self.clients.changelogs(&assignment.layout)?, now)?
             {
                 wake = Wake::Now;
             }
+            replica.announce(!restoring.is_empty());
             wake = wake.min(replica.maintain(now)?);
             if replica.lag() != Some(0) {
                 continue;

@@ -16,8 +16,11 @@ pub(super) fn emit(item: &ItemStruct, fields: &[Field], paths: &Paths) -> TokenS
     let (declare, task) = (local("declare"), local("task"));
     let arguments: Vec<_> = fields
         .iter()
-        .filter(|field| matches!(field.source, Source::Param | Source::Output))
-        .map(|field @ Field { ident, ty, .. }| field.gated(quote!(#ident: #ty)))
+        .filter_map(|field @ Field { ident, ty, .. }| match field.source {
+            Source::Param | Source::Output => Some(field.gated(quote!(#ident: #ty))),
+            Source::Global => Some(field.gated(quote!(#ident: <#ty as #private::GlobalField>::Table))),
+            _ => None,
+        })
         .collect();
     let allow = (arguments.len() > CLIPPY_ARGUMENTS).then(|| quote!(#[allow(clippy::too_many_arguments)]));
     // Parameters become recipes last, so that a store's `ttl` can use one.
@@ -63,6 +66,7 @@ fn recipe(field @ Field { ident, ty, .. }: &Field, declare: &Ident, paths: &Path
         }
         Source::Param => quote!(#declare.param::<#ty>(#ident)),
         Source::Output => quote!(#declare.output::<#ty>(#ident)),
+        Source::Global => quote!(#declare.global::<#ty>(#ident)),
         Source::Setting(setting) => {
             let read = setting.read(field);
             quote!(#declare.#read)

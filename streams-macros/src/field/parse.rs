@@ -24,6 +24,7 @@ enum Marker {
     Store,
     Param,
     Output,
+    Global,
     Topic,
     Setting,
     Metric,
@@ -34,6 +35,7 @@ const MARKERS: &[(&str, Marker)] = &[
     ("store", Marker::Store),
     ("param", Marker::Param),
     ("output", Marker::Output),
+    ("global", Marker::Global),
     ("topic", Marker::Topic),
     ("setting", Marker::Setting),
     ("metric", Marker::Metric),
@@ -102,7 +104,7 @@ fn source(
     if let Some(advice) = misplaced(*marker, owner) {
         return Err(mistakes.report(attribute, advice));
     }
-    if field.ident.is_none() && !matches!(marker, Marker::Param | Marker::Output | Marker::Init) {
+    if field.ident.is_none() && !matches!(marker, Marker::Param | Marker::Output | Marker::Global | Marker::Init) {
         let message = format!("`#[{name}]` needs the field's name; write the struct with braces and named fields");
         return Err(mistakes.report(attribute, message));
     }
@@ -116,6 +118,7 @@ fn source(
     Ok(match marker {
         Marker::Param => bare(Source::Param),
         Marker::Output => bare(Source::Output),
+        Marker::Global => bare(Source::Global),
         Marker::Metric => bare(Source::Metric),
         Marker::Store => Source::Store(Some(list()?).filter(|list| !list.is_empty()).map(|list| {
             let grammar = Grammar { attribute: name, forms: store_options::FORMS };
@@ -139,6 +142,7 @@ fn misplaced(marker: Marker, owner: Owner) -> Option<&'static str> {
             "nothing passes arguments to a topology; write `#[setting]` or `#[init(...)]`"
         }
         (Owner::Topology, Marker::Output) => "a topology names its topics; write `#[topic(\"name\")]`",
+        (Owner::Topology, Marker::Global) => "a topology has no stores; call `global_table` on an `Input` in `build`",
         _ => return None,
     })
 }

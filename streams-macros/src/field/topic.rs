@@ -44,7 +44,12 @@ impl Topic {
             mistakes.report(ty, "this is not a topic; write `Input<Key, Value>` or `Output<Key, Value>`")
         });
         let (name, options) = arguments?;
-        names::check_topic(&name, mistakes);
+        let is_output = applied(ty).is_some_and(|(name, _)| name == "Output");
+        if is_output {
+            names::check_topic(&name, mistakes)
+        } else {
+            names::check_input(&name, mistakes)
+        }
         let options = Options::parse(GRAMMAR, options, mistakes);
         let [key, value] = types?;
         let part = |option, ty: &Type| {
@@ -59,7 +64,7 @@ impl Topic {
             Part { ty: ty.clone(), codec }
         };
         let mut timestamp = options.optional::<Expr>("timestamp");
-        if let Some(misplaced) = timestamp.take_if(|_| applied(ty).is_some_and(|(name, _)| name == "Output")) {
+        if let Some(misplaced) = timestamp.take_if(|_| is_output) {
             mistakes.report(misplaced, "only an `Input` takes `timestamp`; call `map_timestamp` on the stream instead");
         }
         Ok(Self { timestamp, name: name.value(), key: part("key", key), value: part("value", value) })

@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod delivery;
+mod hosted;
 mod instances;
 mod joins;
 mod operations;

@@ -11,6 +11,10 @@ impl Admin for Connection {
         Ok(topics.iter().map(|name| cluster.topic_named(name).ok().map(info)).collect())
     }
 
+    fn topic_names(&self) -> BrokerResult<Vec<String>> {
+        Ok(self.broker.topics().iter().map(|(name, _)| name.to_string()).collect())
+    }
+
     fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>> {
         let cluster = self.broker.lock();
         let retention = |topic| Retention { tombstones: cluster.tombstone_retention(topic), expires: false };

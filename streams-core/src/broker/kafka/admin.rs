@@ -134,6 +134,15 @@ impl Admin for AdminClient {
         Ok(topics.iter().map(|&name| found.get(name).cloned()).collect())
     }
 
+    fn topic_names(&self) -> BrokerResult<Vec<String>> {
+        let metadata = self.client()?.all_metadata(REQUEST_TIMEOUT).map_err(|it| it.while_asking("list the topics"))?;
+        // SAFETY: the answer is valid, and its topics are an array of that length.
+        unsafe {
+            let c::rd_kafka_metadata { topics, topic_cnt, .. } = *metadata.get();
+            Ok((0..topic_cnt as usize).map(|index| text((*topics.add(index)).topic).into_owned()).collect())
+        }
+    }
+
     fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>> {
         if topics.is_empty() {
             return Ok(Vec::new());

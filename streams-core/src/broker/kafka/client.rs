@@ -117,14 +117,33 @@ impl Client {
         topic: *mut c::rd_kafka_topic_t,
         timeout: Duration,
     ) -> Result<Owned<c::rd_kafka_metadata>, Failure> {
+        self.ask_for_metadata(false, topic, timeout)
+    }
+
+    /// Asks a broker about every topic.
+    pub fn all_metadata(&self, timeout: Duration) -> Result<Owned<c::rd_kafka_metadata>, Failure> {
+        self.ask_for_metadata(true, ptr::null_mut(), timeout)
+    }
+
+    fn ask_for_metadata(
+        &self,
+        all: bool,
+        topic: *mut c::rd_kafka_topic_t,
+        timeout: Duration,
+    ) -> Result<Owned<c::rd_kafka_metadata>, Failure> {
         unsafe extern "C" fn destroy(metadata: *mut c::rd_kafka_metadata) {
             unsafe { c::rd_kafka_metadata_destroy(metadata) }
         }
         let mut metadata = ptr::null();
         // SAFETY: on success, the answer is ours to free.
         unsafe {
-            let asked =
-                Failure::check_code(c::rd_kafka_metadata(self.get(), 0, topic, &raw mut metadata, c_millis(timeout)));
+            let asked = Failure::check_code(c::rd_kafka_metadata(
+                self.get(),
+                all.into(),
+                topic,
+                &raw mut metadata,
+                c_millis(timeout),
+            ));
             if asked.as_ref().is_err_and(|failure| failure.code == Code::BrokerTransportFailure) {
                 // A broker that wakes from a stall can answer that the cluster has no brokers. The client then
                 // forgets them all, those for bootstrapping too, and would have nobody left to ask.

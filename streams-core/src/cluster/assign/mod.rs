@@ -9,6 +9,8 @@ mod standby;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::balanced::balanced;
@@ -22,6 +24,8 @@ pub(super) struct Member<'a> {
     pub threads: usize,
     /// Members of one zone are likely to fail together.
     pub zone: &'a str,
+    /// So are members that have the same value for a tag.
+    pub tags: &'a BTreeMap<String, String>,
 }
 
 /// The tasks of one sub-topology.

@@ -11,8 +11,8 @@ pub(super) fn add(members: &[Member], families: &[Family], wanted: usize, owners
     let threads = members.iter().map(|member| member.threads).sum::<usize>().max(1);
     // One over the even share, so that rounding never throws a warm copy away.
     let limits: Vec<_> = members.iter().map(|member| (tasks * wanted * member.threads).div_ceil(threads) + 1).collect();
-    let zone = |member: &Member| members.iter().position(|other| other.zone == member.zone);
-    let zones: Vec<_> = members.iter().map(zone).collect();
+    let closeness: Vec<Vec<_>> =
+        members.iter().map(|member| members.iter().map(|other| shared_risks(member, other)).collect()).collect();
     let mut loads = vec![0; members.len()];
 
     // Copies that exist claim their places before new ones take them.
@@ -24,7 +24,7 @@ pub(super) fn add(members: &[Member], families: &[Family], wanted: usize, owners
                     let rank = |&member: &usize| {
                         let copy =
                             family.replica(partition, member).map(|it| (it.standing.min(Standing::Warm), it.offsets));
-                        let neighbours = placed().filter(|&&other| zones[other] == zones[member]).count();
+                        let neighbours: usize = placed().map(|&other| closeness[member][other]).sum();
                         let load = (loads[member] << 16) / members[member].threads.max(1);
                         (neighbours, loads[member] >= limits[member], Reverse(copy), load)
                     };
@@ -37,4 +37,9 @@ pub(super) fn add(members: &[Member], families: &[Family], wanted: usize, owners
             }
         }
     }
+}
+
+fn shared_risks(one: &Member, other: &Member) -> usize {
+    let tags = one.tags.iter().filter(|&(name, value)| other.tags.get(name) == Some(value));
+    usize::from(one.zone == other.zone) + tags.count()
 }

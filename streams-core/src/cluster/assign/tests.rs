@@ -3,6 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
+static NO_TAGS: BTreeMap<String, String> = BTreeMap::new();
 const ZONES: [&str; 3] = ["a", "b", "c"];
 
 #[derive(Clone, Debug)]
@@ -17,7 +18,12 @@ impl Group {
     fn new(members: usize, partitions: &[usize], standbys: usize) -> Self {
         let family = |&count| Family { logged_stores: vec![Some(1); members], replicas: vec![Vec::new(); count] };
         Self {
-            members: ZONES.into_iter().cycle().take(members).map(|zone| Member { threads: 1, zone }).collect(),
+            members: ZONES
+                .into_iter()
+                .cycle()
+                .take(members)
+                .map(|zone| Member { threads: 1, zone, tags: &NO_TAGS })
+                .collect(),
             families: partitions.iter().map(family).collect(),
             standbys,
         }
@@ -51,7 +57,7 @@ impl Group {
     }
 
     fn join(&mut self) {
-        self.members.push(Member { threads: 1, zone: ZONES[self.members.len() % ZONES.len()] });
+        self.members.push(Member { threads: 1, zone: ZONES[self.members.len() % ZONES.len()], tags: &NO_TAGS });
         self.families.iter_mut().for_each(|family| family.logged_stores.push(Some(1)));
     }
 
@@ -222,4 +228,17 @@ fn a_returning_shard_warms_up_before_it_takes_its_tasks_back() {
     assert_eq!(warming, [[Owners { active: Some(1), standbys: vec![], successor: Some(0) }]]);
     group.obey(&warming);
     assert_eq!(sharded(&both, &group.families, 1), [[Owners { active: Some(0), standbys: vec![1], successor: None }]]);
+}
+
+#[test]
+fn standbys_differ_from_their_task_in_every_tag() {
+    let places = [("a", "1"), ("a", "2"), ("b", "1"), ("b", "2")];
+    let tags = places.map(|(zone, cluster)| [("zone".into(), zone.into()), ("cluster".into(), cluster.into())].into());
+    let mut group = Group::new(4, &[12], 1);
+    for ((member, tags), host) in group.members.iter_mut().zip(&*Vec::from(tags).leak()).zip(["w", "x", "y", "z"]) {
+        (member.tags, member.zone) = (tags, host);
+    }
+    for owners in group.settle().concat() {
+        assert_eq!(owners.standbys, [3 - owners.active.unwrap()]);
+    }
 }

@@ -11,13 +11,21 @@ fn identity(name: &str, threads: usize) -> Identity {
 /// Each sub-topology's sources and partitions.
 fn report(name: &str, parts: &[(&[&str], usize)]) -> Report {
     let offer = |&(sources, partitions): &(&[&str], usize)| Offer {
+        matched: Vec::new(),
         sources: sources.iter().map(|&name| name.to_owned()).collect(),
         partitions,
         logged_stores: 1,
         state: Vec::new(),
     };
     let subtopologies = parts.iter().map(offer).collect();
-    Report { generation: 7, member: identity(name, 1), zone: name.to_owned(), shard: None, subtopologies }
+    Report {
+        generation: 7,
+        member: identity(name, 1),
+        zone: name.to_owned(),
+        tags: BTreeMap::new(),
+        shard: None,
+        subtopologies,
+    }
 }
 
 fn actives(reports: &[Report]) -> Vec<(String, Vec<usize>)> {
@@ -38,6 +46,18 @@ fn builds_that_group_topics_differently_never_share_a_partition() {
         actives(&[apart("x"), joined("y"), joined("z")]),
         [("a+b".into(), vec![1, 2]), ("c".into(), vec![1, 2])]
     );
+}
+
+#[test]
+fn builds_with_different_patterns_never_share_a_topic() {
+    let reading = |name, pattern, topic: &str| {
+        let mut report = report(name, &[(&[pattern], 2)]);
+        report.subtopologies[0].matched.push(topic.into());
+        report
+    };
+    let reports = [reading("x", "/a.*/", "a1"), reading("y", "/a.*/", "a1"), reading("z", "/a./", "a1")];
+    assert_eq!(actives(&reports), [("/a.*/".into(), vec![0, 1])]);
+    assert_eq!(actives(&[reading("x", "/a.*/", "a1"), reading("y", "/b.*/", "b1")]).len(), 2);
 }
 
 #[test]

@@ -30,6 +30,12 @@ pub struct Grouped<K, V> {
 
 impl<K: 'static, V: 'static> Stream<K, V> {
     /// Groups the records by their key. The aggregate repartitions them if the key may have changed.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let visits = stream([("ann", "/"), ("bo", "/"), ("ann", "/cart")]);
+    /// assert_eq!(rows(visits.group_by_key().count("visits")), [("ann", 2), ("bo", 1)]);
+    /// ```
     pub fn group_by_key(self) -> Grouped<K, V>
     where
         K: Key,
@@ -41,6 +47,12 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     }
 
     /// Groups the records by a new key. The aggregate repartitions them.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let visits = stream([("ann", "/"), ("bo", "/"), ("ann", "/cart")]);
+    /// assert_eq!(rows(visits.group_by(|_, page| page.clone()).count("views")), [("/", 2), ("/cart", 1)]);
+    /// ```
     pub fn group_by<K2: Key>(self, key: impl Fn(&K, &V) -> K2 + Shared) -> Grouped<K2, V> {
         self.select_key(key).group_by_key()
     }
@@ -48,16 +60,34 @@ impl<K: 'static, V: 'static> Stream<K, V> {
 
 impl<K: Key, V: 'static> Grouped<K, V> {
     /// Asks for one result for each record: nothing is merged, in the store's cache or before the repartition.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let twice = stream([("a", 0)]).flat_map_values(|value| [value, value]);
+    /// assert_eq!(results(twice.group_by_key().every_update().count("counts").updates()), [("a", 1), ("a", 2)]);
+    /// ```
     pub fn every_update(self) -> Self {
         Self { every_update: true, ..self }
     }
 
     /// The number of records with each key.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let counts = stream([("a", 7), ("b", 7), ("a", 7)]).group_by_key().count("counts");
+    /// assert_eq!(results(counts.updates()), [("a", 1), ("b", 1), ("a", 2)]);
+    /// ```
     pub fn count(self, store: impl Materialized<K, i64>) -> Table<K, i64> {
         self.sum(store, |_| 1)
     }
 
     /// The total of `amount` over each key's records. A total that overflows `N` is an error.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let totals = stream([("a", 5), ("b", 1), ("a", 2)]).group_by_key().sum("totals", |amount| *amount);
+    /// assert_eq!(rows(totals), [("a", 7), ("b", 1)]);
+    /// ```
     pub fn sum<N: Summable>(self, store: impl Materialized<K, N>, amount: impl Fn(&V) -> N + Shared) -> Table<K, N> {
         let store = store.choice();
         let (add, merge, queued) = (summing(&store.name, amount), adding(&store.name), adding(&store.name));
@@ -65,6 +95,12 @@ impl<K: Key, V: 'static> Grouped<K, V> {
     }
 
     /// Each key's first value, then `reduce` of the result so far and each later value.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let highest = stream([("a", 5), ("a", 9), ("a", 2)]).group_by_key().reduce("highest", i64::max);
+    /// assert_eq!(rows(highest), [("a", 9)]);
+    /// ```
     pub fn reduce(self, store: impl Materialized<K, V>, reduce: impl Fn(V, V) -> V + Shared) -> Table<K, V>
     where
         V: Data,
@@ -73,6 +109,12 @@ impl<K: Key, V: 'static> Grouped<K, V> {
     }
 
     /// Starts each key with `init`, and has `add` change that in place for each record.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let bids = stream([("a", 5), ("a", 9)]).group_by_key().aggregate("bids", Vec::new, |all, bid| all.push(bid));
+    /// assert_eq!(rows(bids), [("a", [5, 9])]);
+    /// ```
     pub fn aggregate<A: Data>(
         self,
         store: impl Materialized<K, A>,
@@ -89,6 +131,17 @@ impl<K: Key, V: 'static> Grouped<K, V> {
     ///
     /// `combine` merges two partial results. It must be associative and commutative, and combining with what `init`
     /// returns must change nothing.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let longest = stream([("a", "fig"), ("b", "pear")]).group_by(|_, _| "all".to_owned()).aggregate_combining(
+    ///     "longest",
+    ///     || 0,
+    ///     |longest, word| *longest = word.len().max(*longest),
+    ///     |longest, other| *longest = other.max(*longest),
+    /// );
+    /// assert_eq!(rows(longest), [("all", 4)]);
+    /// ```
     pub fn aggregate_combining<A: Data>(
         self,
         store: impl Materialized<K, A>,

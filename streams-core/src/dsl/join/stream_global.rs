@@ -15,6 +15,14 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// Joins each record with the row that `key` names, and drops it if there is none. The record keeps its key.
     ///
     /// `key` returns the table's key or, if a record may name no row, an `Option` of it.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let prices = input([("pear", Some(2))]).global_table();
+    /// let orders = stream([("ann", "pear"), ("bo", "fig")]);
+    /// let costs = orders.join_global(&prices, |_, item| item.clone(), |_, price| *price);
+    /// assert_eq!(results(costs), [("ann", 2)]);
+    /// ```
     pub fn join_global<G: Key + Sync, F: Into<Option<G>>, T: Data + Sync, R: 'static>(
         self,
         table: &GlobalTable<G, T>,
@@ -25,6 +33,14 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     }
 
     /// Like [`join_global`](Self::join_global), but a record without a row is joined with `None`.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let prices = input([("pear", Some(2))]).global_table();
+    /// let orders = stream([("ann", "pear"), ("bo", "fig")]);
+    /// let costs = orders.left_join_global(&prices, |_, item| item.clone(), |_, price| price.copied());
+    /// assert_eq!(results(costs), [("ann", Some(2)), ("bo", None)]);
+    /// ```
     pub fn left_join_global<G: Key + Sync, F: Into<Option<G>>, T: Data + Sync, R: 'static>(
         self,
         table: &GlobalTable<G, T>,

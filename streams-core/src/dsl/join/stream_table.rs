@@ -14,6 +14,13 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// Joins each record with the table's row for its key, and drops it if there is none.
     ///
     /// Changes to the table emit nothing. The two inputs take turns by timestamp, and the table wins a tie.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let prices = table([("pear", 2)]);
+    /// let costs = stream([("pear", 3), ("fig", 1)]).join("costs", &prices, |count, price| count * price);
+    /// assert_eq!(results(costs), [("pear", 6)]);
+    /// ```
     pub fn join<T: Data, R: 'static>(
         self,
         name: &str,
@@ -28,6 +35,13 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     }
 
     /// Like [`join`](Self::join), but a record without a row is joined with `None`.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let prices = table([("pear", 2)]);
+    /// let costs = stream([("pear", 3), ("fig", 1)]).left_join("costs", &prices, |n, price| price.map(|it| n * it));
+    /// assert_eq!(results(costs), [("pear", Some(6)), ("fig", None)]);
+    /// ```
     pub fn left_join<T: Data, R: 'static>(
         self,
         name: &str,

@@ -13,6 +13,12 @@ use crate::topology::{Edge, Junction, NodeId, Outlet, Shared, StoreHandle, edge}
 
 impl<K: Key, V: Data> Table<K, V> {
     /// A row for each key that both tables have. A change on either side updates it.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (stock, prices) = (table([("pear", 3), ("fig", 1)]), table([("pear", 2), ("plum", 4)]));
+    /// assert_eq!(rows(stock.join("worth", &prices, |count, price| count * price)), [("pear", 6)]);
+    /// ```
     pub fn join<T: Data, R: Data>(
         &self,
         name: &str,
@@ -23,6 +29,13 @@ impl<K: Key, V: Data> Table<K, V> {
     }
 
     /// A row for each key of this table.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (stock, prices) = (table([("pear", 3), ("fig", 1)]), table([("pear", 2), ("plum", 4)]));
+    /// let worth = stock.left_join("worth", &prices, |count, price| price.map(|price| count * price));
+    /// assert_eq!(rows(worth), [("fig", None), ("pear", Some(6))]);
+    /// ```
     pub fn left_join<T: Data, R: Data>(
         &self,
         name: &str,
@@ -33,6 +46,13 @@ impl<K: Key, V: Data> Table<K, V> {
     }
 
     /// A row for each key of either table. `join` never gets two `None`s.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (shop, depot) = (table([("pear", 3), ("fig", 1)]), table([("pear", 2), ("plum", 4)]));
+    /// let stock = shop.outer_join("stock", &depot, |here, there| here.unwrap_or(&0) + there.unwrap_or(&0));
+    /// assert_eq!(rows(stock), [("fig", 1), ("pear", 5), ("plum", 4)]);
+    /// ```
     pub fn outer_join<T: Data, R: Data>(
         &self,
         name: &str,

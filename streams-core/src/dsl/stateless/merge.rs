@@ -1,20 +1,20 @@
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use crate::dsl::{Placement, Stream};
-use crate::topology::{Junction, Outlet, edge};
+use crate::topology::Outlet;
 
 impl<K: 'static, V: 'static> Stream<K, V> {
     /// The records of both streams. Records of different topics take turns by timestamp.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (web, shop) = (timed([(1, "a", "web"), (3, "c", "web")]), timed([(2, "b", "shop")]));
+    /// assert_eq!(results(web.merge(shop)), [("a", "web"), ("b", "shop"), ("c", "web")]);
+    /// ```
     pub fn merge(self, other: Self) -> Self {
         let node = self.graph.edit().add_node("merge", &[self.node, other.node]);
-        let (outlet, junction) = (Outlet::of(node), Junction::of(node));
+        let outlet = Outlet::of(node);
         for input in [&self, &other] {
             let outlet = outlet.clone();
-            input.outlet.attach(move |task| {
-                let next = task.junction(junction, |task| Ok(Rc::new(RefCell::new(outlet.build(task)?))))?;
-                Ok(edge(move |record, out| next.borrow_mut().push(record, out)))
-            });
+            input.outlet.attach(move |task| outlet.build_once(node, task));
         }
         let placement = if self.placement == other.placement && self.graph.edit().shape.reads_one_topic(&[node]) {
             self.placement

@@ -29,11 +29,25 @@ pub struct JoinWindow {
 
 impl JoinWindow {
     /// Either record may be up to `difference` later than the other.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (left, right) = (timed([(10, "a", 0)]), timed([(4, "a", 4), (5, "a", 5), (15, "a", 15), (16, "a", 16)]));
+    /// let near = left.join_within("near", right, JoinWindow::within(secs(5)).grace(secs(0)), |_, time| *time);
+    /// assert_eq!(results(near), [("a", 5), ("a", 15)]);
+    /// ```
     pub fn within(difference: Duration) -> NeedsGrace<Self> {
         Self::around(difference, difference)
     }
 
     /// The other stream's record may be dated from `before` this stream's record to `after` it.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (left, right) = (timed([(10, "a", 0)]), timed([(9, "a", 9), (12, "a", 12)]));
+    /// let window = JoinWindow::around(secs(0), secs(5)).grace(secs(0));
+    /// assert_eq!(results(left.join_within("after", right, window, |_, time| *time)), [("a", 12)]);
+    /// ```
     pub fn around(before: Duration, after: Duration) -> NeedsGrace<Self> {
         NeedsGrace { windows: Self { before, after, grace: Duration::ZERO }, set: |window, grace| window.grace = grace }
     }
@@ -45,6 +59,13 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// A result has the later of the two timestamps. `name` prefixes the stores, and the counters `matches` and
     /// `misses`, of arriving records that did and did not find a partner, and `late`, of those that came too late
     /// to wait for one.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, payments) = (timed([(0, "a", 30), (1, "b", 50)]), timed([(5, "a", 30), (99, "b", 50)]));
+    /// let window = JoinWindow::within(secs(10)).grace(secs(0));
+    /// assert_eq!(results(orders.join_within("owed", payments, window, |due, paid| due - paid)), [("a", 0)]);
+    /// ```
     pub fn join_within<W: Data, R: 'static>(
         self,
         name: &str,
@@ -61,6 +82,14 @@ impl<K: 'static, V: 'static> Stream<K, V> {
 
     /// Like [`join_within`](Self::join_within). A record of this stream that has found no partner by the end of its
     /// window and grace is joined with `None`.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, payments) = (timed([(0, "a", 30), (1, "b", 50)]), timed([(5, "a", 30)]));
+    /// let window = JoinWindow::within(secs(10)).grace(secs(0));
+    /// let owed = orders.left_join_within("owed", payments, window, |due, paid| due - paid.unwrap_or(&0));
+    /// assert_eq!(results(owed), [("a", 0), ("b", 50)]);
+    /// ```
     pub fn left_join_within<W: Data, R: 'static>(
         self,
         name: &str,
@@ -76,6 +105,14 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     }
 
     /// Like [`left_join_within`](Self::left_join_within), for the records of both streams.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, payments) = (timed([(0, "a", 30)]), timed([(5, "b", 50)]));
+    /// let window = JoinWindow::within(secs(10)).grace(secs(0));
+    /// let pairs = orders.outer_join_within("pairs", payments, window, |due, paid| (due.copied(), paid.copied()));
+    /// assert_eq!(results(pairs), [("a", (Some(30), None)), ("b", (None, Some(50)))]);
+    /// ```
     pub fn outer_join_within<W: Data, R: 'static>(
         self,
         name: &str,
@@ -123,16 +160,39 @@ pub struct StreamJoin<K, V, W> {
 impl<K: Key, V: Data, W: Data> StreamJoin<K, V, W> {
     /// A copy of each record that came too late to wait for partners, and so may have missed some. It still joins
     /// those that are waiting.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let orders = input([("a", 60), ("b", 1)]).timed_by(|second| Timestamp(second * 1000)).stream();
+    /// let join = orders.within("paid", stream([("c", 0)]), JoinWindow::within(secs(10)).grace(secs(0)));
+    /// let late = join.late();
+    /// join.inner(|_, _| 0).to(output::<i64>("paid"));
+    /// assert_eq!(results(late), [("b", Either::Left(1)), ("c", Either::Right(0))]);
+    /// ```
     pub fn late(&self) -> Stream<K, Either<V, W>> {
         self.late.clone()
     }
 
     /// As [`Stream::join_within`].
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, payments) = (timed([(0, "a", 30), (1, "b", 50)]), timed([(5, "a", 30)]));
+    /// let join = orders.within("owed", payments, JoinWindow::within(secs(10)).grace(secs(0)));
+    /// assert_eq!(results(join.inner(|due, paid| due - paid)), [("a", 0)]);
+    /// ```
     pub fn inner<R: 'static>(self, join: impl Fn(&V, &W) -> R + Shared) -> Stream<K, R> {
         self.join("join_within", [false, false], move |left: Option<&V>, right: Option<&W>| Some(join(left?, right?)))
     }
 
     /// As [`Stream::left_join_within`].
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, payments) = (timed([(0, "a", 30), (1, "b", 50)]), timed([(5, "a", 30)]));
+    /// let join = orders.within("owed", payments, JoinWindow::within(secs(10)).grace(secs(0)));
+    /// assert_eq!(results(join.left(|due, paid| due - paid.unwrap_or(&0))), [("a", 0), ("b", 50)]);
+    /// ```
     pub fn left<R: 'static>(self, join: impl Fn(&V, Option<&W>) -> R + Shared) -> Stream<K, R> {
         self.join("left_join_within", [true, false], move |left: Option<&V>, right: Option<&W>| {
             Some(join(left?, right))
@@ -140,6 +200,13 @@ impl<K: Key, V: Data, W: Data> StreamJoin<K, V, W> {
     }
 
     /// As [`Stream::outer_join_within`].
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, payments) = (timed([(0, "a", 30), (1, "b", 50)]), timed([(5, "a", 30)]));
+    /// let join = orders.within("owed", payments, JoinWindow::within(secs(10)).grace(secs(0)));
+    /// assert_eq!(results(join.outer(|due, paid| due.is_some() && paid.is_some())), [("a", true), ("b", false)]);
+    /// ```
     pub fn outer<R: 'static>(self, join: impl Fn(Option<&V>, Option<&W>) -> R + Shared) -> Stream<K, R> {
         self.join("outer_join_within", [true, true], move |left: Option<&V>, right: Option<&W>| Some(join(left, right)))
     }

@@ -4,7 +4,7 @@
 //! latest once for each slice of records, so a look-up needs no lock.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use archery::ArcTK;
 use foldhash::fast::RandomState;
@@ -34,7 +34,15 @@ pub struct GlobalTable<K, V> {
 
 impl<K: Key + Sync, V: Data + Sync> Input<K, Option<V>> {
     /// The latest value of each key, from all partitions. Null deletes.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let countries = input([("no", Some("Norway"))]).global_table();
+    /// let homes = stream([("ann", "no")]).join_global(&countries, |_, code| code.clone(), |_, name| name.clone());
+    /// assert_eq!(results(homes), [("ann", "Norway")]);
+    /// ```
     pub fn global_table(&self) -> GlobalTable<K, V> {
+        self.require_one_topic("global_table");
         GlobalTable { graph: self.graph.clone(), topic: self.topic, key: self.key, value: self.value }
     }
 }
@@ -66,15 +74,59 @@ impl<K: Key + Sync, V: Data + Sync> GlobalTable<K, V> {
     }
 }
 
+impl<K, V> Clone for GlobalTable<K, V> {
+    fn clone(&self) -> Self {
+        Self { graph: self.graph.clone(), ..*self }
+    }
+}
+
+/// A [`GlobalTable`] as a component reads it. Declare it as a `#[global]` field, and give the table to `supplier`.
+///
+/// ```
+/// # use streams_core::__private::example::*;
+/// #[value_mapper(input = String, output = i64)]
+/// struct Total {
+///     #[global]
+///     prices: GlobalStore<String, i64>,
+/// }
+///
+/// impl ValueMapper for Total {
+///     fn map(&self, basket: String) -> Result<i64> {
+///         Ok(basket.split(' ').filter_map(|item| self.prices.get(&item.into())).sum())
+///     }
+/// }
+///
+/// let prices = input([("pear", Some(2)), ("fig", Some(5))]).global_table();
+/// assert_eq!(results(stream([("ann", "pear fig")]).apply("total", Total::supplier(prices))), [("ann", 7)]);
+/// ```
+#[derive(Clone)]
+pub struct GlobalStore<K: Key, V>(Arc<Published<K, V>>);
+
+impl<K: Key + Sync, V: Data + Sync> GlobalStore<K, V> {
+    /// The key's latest value.
+    pub fn get(&self, key: &K) -> Option<V> {
+        self.0.latest.read().unwrap_or_else(PoisonError::into_inner).as_ref()?.get(key).cloned()
+    }
+
+    /// Shows `visit` every row, in no order, as they were when it was called.
+    pub fn for_each(&self, mut visit: impl FnMut(&K, &V)) {
+        self.0.latest().iter().flatten().for_each(|(key, value)| visit(key, value));
+    }
+
+    pub(crate) fn open(task: &Assembly, topic: TopicId) -> Self {
+        Self(task.global(topic))
+    }
+}
+
 pub(crate) struct Published<K: Key, V> {
     key: Format<K>,
     value: Format<Option<V>>,
-    latest: Mutex<Option<Map<K, V>>>,
+    latest: RwLock<Option<Map<K, V>>>,
 }
 
 impl<K: Key + Sync, V: Data + Sync> Published<K, V> {
     fn blank_of(key: Format<K>, value: Format<Option<V>>) -> Arc<dyn GlobalCopy> {
-        Arc::new(Self { key, value, latest: Mutex::new(None) })
+        Arc::new(Self { key, value, latest: RwLock::new(None) })
     }
 
     /// The same table with its types, if they are these.
@@ -83,7 +135,7 @@ impl<K: Key + Sync, V: Data + Sync> Published<K, V> {
     }
 
     pub fn latest(&self) -> Option<Map<K, V>> {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.latest.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
@@ -122,7 +174,7 @@ impl<K: Key, V> GlobalWriter for Writer<K, V> {
     }
 
     fn publish(&mut self) {
-        let replaced = self.published.latest.lock().unwrap_or_else(PoisonError::into_inner).replace(self.rows.clone());
+        let replaced = self.published.latest.write().unwrap_or_else(PoisonError::into_inner).replace(self.rows.clone());
         // Freed outside the lock.
         drop(replaced);
     }

@@ -28,6 +28,12 @@ struct Delta<V> {
 
 impl<K: Key, V: Data> Table<K, V> {
     /// Groups the rows by a new key. The aggregate repartitions them.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let homes = table([("ann", "Oslo"), ("bo", "Oslo"), ("ann", "Rome")]);
+    /// assert_eq!(rows(homes.group_by(|_, city| city.clone()).count("people")), [("Oslo", 1), ("Rome", 1)]);
+    /// ```
     pub fn group_by<G: Key>(&self, group: impl Fn(&K, &V) -> G + Shared) -> GroupedTable<K, G, V> {
         let rows = self.to_stream().stateless("group_by", move |record, next, out| {
             let Record { key, value, timestamp, headers } = record;
@@ -40,11 +46,23 @@ impl<K: Key, V: Data> Table<K, V> {
 
 impl<K: Key, G: Key, V: Data> GroupedTable<K, G, V> {
     /// Asks for one result for each change, instead of at most one for each group in each commit.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let people = table([("ann", "Oslo"), ("bo", "Oslo")]).group_by(|_, city| city.clone()).every_update();
+    /// assert_eq!(results(people.count("people").updates()), [("Oslo", 1), ("Oslo", 2)]);
+    /// ```
     pub fn every_update(self) -> Self {
         Self { every_update: true, ..self }
     }
 
     /// The number of rows in each group.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let homes = table([("ann", "Oslo"), ("ann", "Rome")]);
+    /// assert_eq!(rows(homes.group_by(|_, city| city.clone()).count("people")), [("Oslo", 0), ("Rome", 1)]);
+    /// ```
     pub fn count(self, store: impl Materialized<G, i64>) -> Table<G, i64> {
         let store = store.choice();
         let change = |delta: &Delta<()>| i64::from(delta.added.is_some()) - i64::from(delta.removed.is_some());
@@ -52,6 +70,12 @@ impl<K: Key, G: Key, V: Data> GroupedTable<K, G, V> {
     }
 
     /// The total of `amount` over each group's rows. A total that overflows `N` is an error.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let balances = table([("ann", 10), ("bo", 5), ("ann", 1)]);
+    /// assert_eq!(rows(balances.group_by(|_, _| "all".to_owned()).sum("total", |balance| *balance)), [("all", 6)]);
+    /// ```
     pub fn sum<N: Summable + Default>(
         self,
         store: impl Materialized<G, N>,
@@ -68,6 +92,13 @@ impl<K: Key, G: Key, V: Data> GroupedTable<K, G, V> {
     }
 
     /// Starts each group with `init`. For a changed row, `remove` gets its old value, and then `add` its new one.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sizes = table([("ann", 38), ("bo", 44), ("ann", 39)]).group_by(|_, _| "all".to_owned());
+    /// let worn = sizes.aggregate("worn", Vec::new, |all, new| all.push(new), |all, old| all.retain(|it| *it != old));
+    /// assert_eq!(rows(worn), [("all", [44, 39])]);
+    /// ```
     pub fn aggregate<A: Data>(
         self,
         store: impl Materialized<G, A>,

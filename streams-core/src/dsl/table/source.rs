@@ -15,7 +15,15 @@ use crate::topology::edge;
 
 impl<K: Key, V: Data> Input<K, Option<V>> {
     /// The latest value of each key, where null deletes. Every record is a change, and the last offset wins.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let cities = input([("ann", Some("Oslo")), ("bo", Some("Rome")), ("ann", Some("Bern")), ("bo", None)]);
+    /// assert_eq!(rows(cities.table()), [("ann", "Bern")]);
+    /// ```
     pub fn table(&self) -> Table<K, V> {
+        self.require_one_topic("table");
+        self.require_standard_partitions("table");
         let changes = self.stream();
         changes.graph.edit().shape.tables.push(changes.node);
         Table { changes, rows: Rows::Topic(self.topic) }
@@ -27,6 +35,12 @@ impl<K: 'static, V: 'static> Stream<K, Option<V>> {
     /// changed.
     ///
     /// With a [`VersionedStore`], the latest timestamp wins, and a stream joins the table as of each record's time.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let prices = stream([("pear", 2), ("pear", 3)]).map_values(Some).to_table("prices");
+    /// assert_eq!(rows(prices), [("pear", 3)]);
+    /// ```
     pub fn to_table(self, store: impl TableStore<K, V>) -> Table<K, V>
     where
         K: Key,

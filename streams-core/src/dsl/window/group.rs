@@ -61,6 +61,13 @@ impl<K: Key, A: Data, S: StateStore<Inner = SessionStore<K, A>>> MaterializedWin
 
 impl<K: Key, V: 'static> Grouped<K, V> {
     /// Groups by window too.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let clicks = timed([(1, "a", 0), (2, "b", 0), (61, "a", 0)]).group_by_key();
+    /// let counts = clicks.windowed_by(Windows::tumbling(secs(60)).grace(secs(0))).count("counts");
+    /// assert_eq!(windows(counts.on_close()), [("a", 0..60, 1), ("b", 0..60, 1), ("a", 60..120, 1)]);
+    /// ```
     pub fn windowed_by<W: Windowing>(self, windows: W) -> WindowedGroup<K, V, W> {
         WindowedGroup { grouped: self, plan: windows.plan(), windows: PhantomData }
     }
@@ -68,11 +75,26 @@ impl<K: Key, V: 'static> Grouped<K, V> {
 
 impl<K: Key, V: 'static> WindowedGroup<K, V, Windows> {
     /// The number of records in each key's windows.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let minutes = Windows::tumbling(secs(60)).grace(secs(0));
+    /// assert_eq!(windows(sales.windowed_by(minutes).count("sales").on_close()), [("a", 0..60, 2), ("a", 60..120, 1)]);
+    /// ```
     pub fn count(self, store: impl MaterializedWindows<K, i64, Windows>) -> WindowedTable<K, i64> {
         self.sum(store, |_| 1)
     }
 
     /// The total of `amount` over each key's windows. A total that overflows `N` is an error.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let minutes = Windows::tumbling(secs(60)).grace(secs(0));
+    /// let totals = sales.windowed_by(minutes).sum("totals", |amount| *amount);
+    /// assert_eq!(windows(totals.on_close()), [("a", 0..60, 7), ("a", 60..120, 4)]);
+    /// ```
     pub fn sum<N: Summable>(
         self,
         store: impl MaterializedWindows<K, N, Windows>,
@@ -84,6 +106,14 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Windows> {
     }
 
     /// Each window's first value, then `reduce` of the result so far and each later value.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let minutes = Windows::tumbling(secs(60)).grace(secs(0));
+    /// let highest = sales.windowed_by(minutes).reduce("highest", i64::max);
+    /// assert_eq!(windows(highest.on_close()), [("a", 0..60, 5), ("a", 60..120, 4)]);
+    /// ```
     pub fn reduce(
         self,
         store: impl MaterializedWindows<K, V, Windows>,
@@ -96,6 +126,14 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Windows> {
     }
 
     /// Starts each window with `init`, and has `add` change that in place for each record.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let minutes = Windows::tumbling(secs(60)).grace(secs(0));
+    /// let lists = sales.windowed_by(minutes).aggregate("lists", Vec::new, |all, amount| all.push(amount));
+    /// assert_eq!(windows(lists.on_close()), [("a", 0..60, vec![5, 2]), ("a", 60..120, vec![4])]);
+    /// ```
     pub fn aggregate<A: Data>(
         self,
         store: impl MaterializedWindows<K, A, Windows>,
@@ -113,6 +151,19 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Windows> {
     ///
     /// `combine` merges two partial results. It must be associative and commutative, and combining with what `init`
     /// returns must change nothing.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let minutes = Windows::tumbling(secs(60)).grace(secs(0));
+    /// let means = sales.windowed_by(minutes).aggregate_combining(
+    ///     "means",
+    ///     || (0, 0),
+    ///     |(total, count), amount| (*total, *count) = (*total + amount, *count + 1),
+    ///     |(total, count), other| (*total, *count) = (*total + other.0, *count + other.1),
+    /// );
+    /// assert_eq!(windows(means.on_close()), [("a", 0..60, (7, 2)), ("a", 60..120, (4, 1))]);
+    /// ```
     pub fn aggregate_combining<A: Data>(
         self,
         store: impl MaterializedWindows<K, A, Windows>,
@@ -164,11 +215,26 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Windows> {
 
 impl<K: Key, V: 'static> WindowedGroup<K, V, Sessions> {
     /// The number of records in each key's sessions.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let visits = Sessions::with_gap(secs(30)).grace(secs(0));
+    /// assert_eq!(windows(sales.windowed_by(visits).count("sales").on_close()), [("a", 1..9, 2), ("a", 70..70, 1)]);
+    /// ```
     pub fn count(self, store: impl MaterializedWindows<K, i64, Sessions>) -> WindowedTable<K, i64> {
         self.sum(store, |_| 1)
     }
 
     /// The total of `amount` over each key's sessions. A total that overflows `N` is an error.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let visits = Sessions::with_gap(secs(30)).grace(secs(0));
+    /// let totals = sales.windowed_by(visits).sum("totals", |amount| *amount);
+    /// assert_eq!(windows(totals.on_close()), [("a", 1..9, 7), ("a", 70..70, 4)]);
+    /// ```
     pub fn sum<N: Summable>(
         self,
         store: impl MaterializedWindows<K, N, Sessions>,
@@ -183,6 +249,14 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Sessions> {
     }
 
     /// Each session's first value, then `reduce` of the result so far and each later value, or later session.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let visits = Sessions::with_gap(secs(30)).grace(secs(0));
+    /// let highest = sales.windowed_by(visits).reduce("highest", i64::max);
+    /// assert_eq!(windows(highest.on_close()), [("a", 1..9, 5), ("a", 70..70, 4)]);
+    /// ```
     pub fn reduce(
         mut self,
         store: impl MaterializedWindows<K, V, Sessions>,
@@ -198,6 +272,14 @@ impl<K: Key, V: 'static> WindowedGroup<K, V, Sessions> {
 
     /// Starts each session with `init`, and has `add` change that in place for each record. When a record joins two
     /// sessions, `merge` first adds the later to the earlier.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let sales = timed([(1, "a", 5), (9, "a", 2), (70, "a", 4)]).group_by_key();
+    /// let visits = Sessions::with_gap(secs(30)).grace(secs(0));
+    /// let lists = sales.windowed_by(visits).aggregate("lists", Vec::new, Vec::push, |all, later| all.extend(later));
+    /// assert_eq!(windows(lists.on_close()), [("a", 1..9, vec![5, 2]), ("a", 70..70, vec![4])]);
+    /// ```
     pub fn aggregate<A: Data>(
         mut self,
         store: impl MaterializedWindows<K, A, Sessions>,

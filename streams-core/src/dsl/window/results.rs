@@ -43,6 +43,14 @@ pub enum Emit {
 impl<K: Key, A: Data> WindowedTable<K, A> {
     /// [`late`](Self::late), merged with [`updates`](Self::updates), [`on_close`](Self::on_close) or both.
     /// Each result has the watermark as its timestamp.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// # use streams_core::{Emit, WindowResult::*};
+    /// let clicks = timed([(1, "a", 0)]).group_by_key();
+    /// let counts = clicks.windowed_by(Windows::tumbling(secs(60)).grace(secs(0))).count("counts");
+    /// assert_eq!(windows(counts.results(Emit::OpenAndClosed)), [("a", 0..60, Open(1)), ("a", 0..60, Closed(1))]);
+    /// ```
     pub fn results(&self, emit: Emit) -> Stream<Windowed<K>, WindowResult<A>> {
         let mut results = self.late().map_values(WindowResult::Restatement);
         if emit != Emit::Closed {

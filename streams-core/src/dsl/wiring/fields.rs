@@ -59,7 +59,8 @@ impl<K, V> Port for Input<K, V> {
     type Value = V;
 
     fn open<A>(fields: &mut Fields, topic: Topic<A, Self>, name: &str) -> Self {
-        let id = fields.add_topic(topic, name, TopicRole::Input { field: topic.field });
+        let names = fields.renamed(topic.field, name);
+        let id = fields.graph.edit().add_input(&names, topic.field, topic.key.encoding, topic.value.encoding);
         Self { graph: fields.graph.clone(), topic: id, key: topic.key, value: topic.value, time: Default::default() }
     }
 }
@@ -95,9 +96,13 @@ impl Fields {
     }
 
     fn add_topic<A, P: Port>(&mut self, topic: Topic<A, P>, name: &str, role: TopicRole) -> TopicId {
+        let name = self.renamed(topic.field, name);
         let mut graph = self.graph.edit();
-        let renamed = graph.config.text(&format!("topic.{}", topic.field));
-        let name = renamed.as_deref().unwrap_or(name).replace("{application.id}", &graph.settings.application_id);
+        let name = name.replace("{application.id}", &graph.settings.application_id);
         graph.add_topic(&name, role, topic.key.encoding, topic.value.encoding)
+    }
+
+    fn renamed(&mut self, field: &str, name: &str) -> String {
+        self.graph.edit().config.text(&format!("topic.{field}")).unwrap_or_else(|| name.to_owned())
     }
 }

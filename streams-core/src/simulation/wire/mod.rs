@@ -111,6 +111,10 @@ impl Admin for Wire {
         self.line.call("describe", || self.broker.describe(topics))
     }
 
+    fn topic_names(&self) -> BrokerResult<Vec<String>> {
+        self.line.call("topic_names", || self.broker.topic_names())
+    }
+
     fn retention(&self, topics: &[&str]) -> BrokerResult<Vec<Retention>> {
         self.line.call("retention", || self.broker.retention(topics))
     }

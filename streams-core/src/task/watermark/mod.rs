@@ -68,12 +68,14 @@ impl Timekeeper {
         if nodes.is_empty() {
             return Ok(None);
         }
-        let (mut origins, mut ledgers, mut own) = (Origins::new(settings.watermark_interval), BTreeMap::new(), vec![]);
+        let mut origins = Origins::new(settings.watermark_interval, shape.read_patterns().next().is_some());
+        let (mut ledgers, mut own) = (BTreeMap::new(), vec![]);
         for (index, input) in inputs.iter().enumerate() {
             let mut topics = nodes.iter().filter_map(|node| shape.nodes[node.0].reads);
-            let Some(topic) = topics.find(|topic| shape.topic(*topic).name == input.partition.topic) else { continue };
+            let source = shape.source_name(&input.partition.topic);
+            let Some(topic) = topics.find(|topic| *shape.topic(*topic).name == *source) else { continue };
             let Some(&store) = shape.timing.topics.get(&topic) else {
-                own.push(index);
+                own.push((index, source));
                 origins.expect(Name::Own);
                 continue;
             };
@@ -101,7 +103,7 @@ impl Timekeeper {
         let scope = task.scope.clone();
         let mut keeper = Self {
             watermark: scope.watermarks.keep("task"),
-            own: (!own.is_empty()).then(|| Own::new(&own, inputs, &scope.watermarks)),
+            own: (!own.is_empty()).then(|| Own::new(&own, &scope.watermarks)),
             scope,
             lowest: origins.lowest(),
             origins,

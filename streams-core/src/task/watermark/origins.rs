@@ -14,6 +14,8 @@ use crate::time::{Timestamp, Wake, secs};
 /// An origin is silent after this many reporting intervals without news.
 const SILENT_INTERVALS: u32 = 5;
 const RETRY: Duration = secs(1);
+/// News of a backlog never comes if its topic is deleted first, so the broker is asked again after this long.
+const BACKLOG_PATIENCE: Duration = secs(30);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Name {
@@ -39,11 +41,13 @@ pub(super) struct Origins {
     all: BTreeMap<Name, Origin>,
     interval: Duration,
     next_question: Duration,
+    /// Whether topics may be deleted while they are read, as those of a pattern may.
+    topics_vanish: bool,
 }
 
 impl Origins {
-    pub fn new(interval: Duration) -> Self {
-        Self { all: BTreeMap::new(), interval, next_question: Duration::ZERO }
+    pub fn new(interval: Duration, topics_vanish: bool) -> Self {
+        Self { all: BTreeMap::new(), interval, next_question: Duration::ZERO, topics_vanish }
     }
 
     /// Holds the watermark back until this one is heard from.
@@ -84,7 +88,12 @@ impl Origins {
         let times = self.all.values().map(|origin| origin.watermark).filter(|time| *time != Timestamp::MAX);
         let Some(highest) = times.max().filter(|time| *time > current) else { return Wake::Never };
         let silence = self.interval * SILENT_INTERVALS;
-        let silent_from = |origin: &Origin| (origin.read.is_some() && !origin.behind).then(|| origin.heard + silence);
+        let topics_vanish = self.topics_vanish;
+        let silent_from = |origin: &Origin| match origin.behind {
+            _ if origin.read.is_none() => None,
+            false => Some(origin.heard + silence),
+            true => topics_vanish.then(|| origin.heard + BACKLOG_PATIENCE),
+        };
         let is_silent = |origin: &Origin| silent_from(origin).is_some_and(|from| from <= now);
         let target = |all: &BTreeMap<Name, Origin>| {
             all.values().filter(|origin| !is_silent(origin)).map(|origin| origin.watermark).fold(highest, Ord::min)
@@ -98,10 +107,15 @@ impl Origins {
             let mut lagging: Vec<_> = self.all.values_mut().filter(|origin| origin.watermark < hoped).collect();
             let extents: Vec<_> = lagging.iter().filter_map(|origin| origin.read.as_ref()).collect();
             let Some(answers) = Extent::are_whole(&extents, admin) else {
+                if self.topics_vanish {
+                    lagging.iter_mut().filter_map(|it| it.read.as_mut()).for_each(|read| read.forget_deleted(admin));
+                }
                 self.next_question = now + RETRY;
                 return Wake::At(self.next_question);
             };
-            lagging.iter_mut().zip(answers).for_each(|(origin, is_whole)| origin.behind = !is_whole);
+            for (origin, is_whole) in lagging.into_iter().zip(answers) {
+                (origin.behind, origin.heard) = (!is_whole, if is_whole { origin.heard } else { now });
+            }
             let reached = target(&self.all);
             self.all.values_mut().for_each(|origin| origin.watermark = origin.watermark.max(reached));
         }

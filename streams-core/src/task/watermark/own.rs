@@ -30,9 +30,11 @@ pub(super) struct Own {
 }
 
 impl Own {
-    pub fn new(timed: &[usize], inputs: &[Input], marks: &Watermarks) -> Self {
-        let topic = |&input: &usize| {
-            let keep = |what| marks.keep(&format!("{what} {}", inputs[input].partition.topic));
+    /// Each input comes with its source's name. So the topics of a pattern share their times, and any number of
+    /// them fit in an offset's metadata.
+    pub fn new(timed: &[(usize, &str)], marks: &Watermarks) -> Self {
+        let topic = |&(input, source): &(usize, &str)| {
+            let keep = |what| marks.keep(&format!("{what} {source}"));
             Topic { input, highest: keep("highest"), watermark: keep("topic") }
         };
         let topics = timed.iter().map(topic).collect();

@@ -91,6 +91,13 @@ impl Extent {
         Self(joined)
     }
 
+    /// Leaves out the topics that no longer exist.
+    pub fn forget_deleted(&mut self, admin: &dyn Admin) {
+        let Ok(found) = admin.describe(&Vec::from_iter(self.0.iter().map(|it| &*it.topic))) else { return };
+        let mut found = found.into_iter();
+        self.0.retain(|_| found.next().flatten().is_some());
+    }
+
     /// Asks the broker which of these reach the ends of their partitions, open transactions included.
     /// `None` if it cannot say, which only puts the watermark off.
     pub fn are_whole(extents: &[&Self], admin: &dyn Admin) -> Option<Vec<bool>> {
@@ -155,7 +162,7 @@ mod tests {
         streams_fuzz::bytes(&[TWO_STRETCHES], |bytes| {
             let Ok(report) = Report::decode(Some(bytes)) else { return };
             assert_eq!(Report::decode(Some(&serde_json::to_vec(&report).unwrap())).unwrap(), report);
-            let mut origins = Origins::new(secs(1));
+            let mut origins = Origins::new(secs(1), false);
             origins.hear_report(0, report.clone(), secs(0));
             for task in (0..report.tasks).filter(|task| *task != report.task) {
                 origins.hear(

@@ -35,6 +35,12 @@ impl<K: Key, V: Data> Table<K, V> {
     /// table's key, and a change on either side updates it.
     ///
     /// `key` returns the other table's key or, for a nullable column, an `Option` of it.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, prices) = (table([("order-1", "pear"), ("order-2", "fig")]), table([("pear", 2), ("pear", 3)]));
+    /// assert_eq!(rows(orders.join_on("costs", &prices, |item| item.clone(), |_, price| *price)), [("order-1", 3)]);
+    /// ```
     pub fn join_on<F: Key, O: Into<Option<F>>, T: Data, R: Data>(
         &self,
         name: &str,
@@ -46,6 +52,13 @@ impl<K: Key, V: Data> Table<K, V> {
     }
 
     /// Like [`join_on`](Self::join_on), but a row without a partner is joined with `None`.
+    ///
+    /// ```
+    /// # use streams_core::__private::example::*;
+    /// let (orders, prices) = (table([("order-1", "pear"), ("order-2", "fig")]), table([("pear", 2)]));
+    /// let costs = orders.left_join_on("costs", &prices, |item| item.clone(), |_, price| price.copied());
+    /// assert_eq!(rows(costs), [("order-1", Some(2)), ("order-2", None)]);
+    /// ```
     pub fn left_join_on<F: Key, O: Into<Option<F>>, T: Data, R: Data>(
         &self,
         name: &str,
