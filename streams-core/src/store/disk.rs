@@ -29,6 +29,8 @@ pub(crate) struct Disk {
     process_id: String,
     /// For hash tables. It is secret, so that no input can be chosen to collide.
     seed: u64,
+    /// No later process will read it, so a checkpoint is of use only to free memory.
+    pub(super) is_temporary: bool,
     _folder: Option<Folder>,
 }
 
@@ -49,7 +51,7 @@ impl Disk {
 
     /// Keeps state in a folder that is deleted afterwards.
     pub fn temporary(settings: &Settings, stores: &[StoreSpec]) -> Result<Self> {
-        Self::in_folder(settings, stores, Folder::temporary)
+        Ok(Self { is_temporary: true, ..Self::in_folder(settings, stores, Folder::temporary)? })
     }
 
     fn in_folder(settings: &Settings, stores: &[StoreSpec], lock: impl FnOnce() -> Result<Folder>) -> Result<Self> {
@@ -78,7 +80,15 @@ impl Disk {
     }
 
     fn new(drive: Option<Arc<dyn Drive>>, process_id: String, memory: usize, seed: u64) -> Self {
-        Self { drive, budget: Budget::new(memory), shards: Mutex::default(), process_id, seed, _folder: None }
+        Self {
+            drive,
+            budget: Budget::new(memory),
+            shards: Mutex::default(),
+            process_id,
+            seed,
+            is_temporary: false,
+            _folder: None,
+        }
     }
 
     fn find_stored(&self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {

@@ -47,6 +47,7 @@ pub(crate) struct Shard {
     ahead: bool,
     /// Only if the store is queried.
     mirror: Option<Mirror>,
+    on_temporary_disk: bool,
 }
 
 impl Shard {
@@ -81,6 +82,7 @@ impl Shard {
             due: None,
             ahead: false,
             mirror: None,
+            on_temporary_disk: disk.is_temporary,
         }))
     }
 
@@ -272,7 +274,7 @@ impl Shard {
 
     /// Writes a last checkpoint. Dropping a shard instead leaves the one before.
     pub fn close(mut self, _: Now) -> Result<()> {
-        if self.changelog.is_none() {
+        if self.changelog.is_none() || self.on_temporary_disk {
             self.wipe()
         } else if self.reached.offset > 0 && self.reached != self.saved && !self.is_uncommitted() {
             // An outage in the codec costs only a longer replay.
@@ -287,7 +289,7 @@ impl Shard {
     }
 
     fn is_worth_saving(&self) -> bool {
-        let Some(changelog) = self.changelog else { return false };
+        let Some(changelog) = self.changelog.filter(|_| !self.on_temporary_disk) else { return false };
         let is_ageing = self.reached.current_at.since(self.saved.current_at) > changelog.tombstone_retention / 8;
         self.reached.offset != self.saved.offset || self.reached.offset > 0 && is_ageing
     }

@@ -55,3 +55,14 @@ fn a_sweep_visits_each_entry_once_in_order_at_each_interval() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn the_driver_writes_to_disk_only_to_free_memory() -> Result<()> {
+    for (memory, spills) in [(1 << 28, false), (1 << 20, true)] {
+        let mut driver = TestDriver::<App>::with(Config::default().set("state.memory.max.bytes", memory), |_| {})?;
+        driver.send(App::COUNTS, "key", 20_000_u32)?;
+        driver.advance(secs(59))?;
+        assert_eq!(driver.metric("streams_store_disk_bytes", &[]).map(|bytes| bytes > 0.0), Some(spills));
+    }
+    Ok(())
+}

@@ -16,8 +16,10 @@ pub(super) type StoredRecord = Record<Option<Arc<[u8]>>, Option<Arc<[u8]>>>;
 
 /// How many records a fetch returns at most.
 const FETCH_RECORDS: usize = 256;
-/// A log is compacted when it has doubled and grown by this many records, which keeps the cost per record constant.
-const COMPACTION_SLACK: usize = 64;
+/// What an entry weighs besides its key and value.
+const ENTRY_BYTES: usize = 128;
+/// A log is compacted when its weight has doubled and grown by this, which keeps the cost per byte constant.
+const COMPACTION_SLACK: usize = 64 * ENTRY_BYTES;
 
 struct Entry {
     offset: i64,
@@ -41,7 +43,9 @@ pub(super) struct Log {
     /// Each open transaction's epoch and first offset, oldest first.
     open: Vec<(u64, i64)>,
     readers: Vec<Reader>,
-    len_after_compaction: usize,
+    /// The weight that the last compaction left, and that of all appended since.
+    kept: usize,
+    added: usize,
 }
 
 impl Log {
@@ -64,6 +68,7 @@ impl Log {
             self.open.push((epoch, offset));
         }
         let record = record.clone().map(|key, value| (key.map(Arc::from), value.map(Arc::from)));
+        self.added += weight(&record);
         self.entries.push_back(Entry { offset, record, epoch, appended: now });
         self.end += 1;
         if self.open.is_empty() {
@@ -112,15 +117,15 @@ impl Log {
 
     pub fn purge(&mut self, below: i64) {
         if below > self.start && below <= self.end {
-            self.entries.drain(..self.index_of(below));
+            let purged = self.entries.drain(..self.index_of(below)).map(|entry| weight(&entry.record)).sum();
+            self.kept = self.kept.saturating_sub(purged);
             self.start = below;
-            self.len_after_compaction = self.len_after_compaction.min(self.entries.len());
         }
     }
 
     /// Keeps only each key's last record, sparing what is uncommitted and what a reader has yet to fetch.
     pub fn compact_if_due(&mut self, tombstone_retention: Duration, now: Duration) {
-        if self.entries.len() < 2 * self.len_after_compaction + COMPACTION_SLACK {
+        if self.added < self.kept + COMPACTION_SLACK {
             return;
         }
         let limit = self.readers.iter().map(|reader| reader.fetched).fold(self.edge(Edge::Stable), i64::min);
@@ -130,7 +135,7 @@ impl Log {
             let expired = entry.record.value.is_none() && now - entry.appended >= tombstone_retention;
             entry.offset >= limit || (last[&entry.record.key] == entry.offset && !expired)
         });
-        self.len_after_compaction = self.entries.len();
+        (self.kept, self.added) = (self.entries.iter().map(|entry| weight(&entry.record)).sum(), 0);
     }
 
     fn committed_from(&self, offset: i64) -> impl Iterator<Item = &Entry> {
@@ -146,6 +151,10 @@ impl Log {
     fn wake_readers(&self) {
         self.readers.iter().for_each(|reader| reader.waker.wake_by_ref());
     }
+}
+
+fn weight(Record { key, value, .. }: &StoredRecord) -> usize {
+    ENTRY_BYTES + key.as_deref().map_or(0, <[u8]>::len) + value.as_deref().map_or(0, <[u8]>::len)
 }
 
 #[cfg(test)]
@@ -167,6 +176,16 @@ mod tests {
             write(&mut log, key, None, Duration::ZERO);
         }
         assert!((10..100).contains(&log.entries.len()), "{} entries", log.entries.len());
+    }
+
+    #[test]
+    fn many_small_keys_do_not_shelter_old_copies_of_a_large_value() {
+        let mut log = Log::default();
+        (1..=1000).for_each(|key| write(&mut log, key, Some(b"small"), Duration::ZERO));
+        for _ in 0..20 {
+            write(&mut log, 0, Some(&[0; 200_000]), Duration::ZERO);
+            assert!(log.entries.len() <= 1002, "{} entries", log.entries.len());
+        }
     }
 
     #[test]

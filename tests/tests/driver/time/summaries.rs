@@ -37,7 +37,7 @@ fn summaries_of_every_kind_of_window_miss_no_result() -> Result<()> {
         let mut rig = Rig::new(|a, _| {
             let sums = match windows {
                 Some(windows) => by_value(&a).windowed_by(windows).sum("sums", |value| *value),
-                None => by_value(&a).windowed_by(Sessions::with_gap(millis(30)).grace(millis(5))).count("sums"),
+                None => by_value(&a).windowed_by(Sessions::with_gap(millis(10)).grace(millis(5))).count("sums"),
             };
             let parts = sums.on_close().map(|it, sum| (format!("{}..{}", it.start.0, it.end.0), format!("+{sum}")));
             totals(&sums).merge(parts)
