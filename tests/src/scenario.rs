@@ -100,6 +100,13 @@ impl Scenario {
         wait_until("the topic to go", || self.partitions(name) == 0);
     }
 
+    /// Deletes all of its topics, the application's internal ones included.
+    pub fn delete_all(&self) {
+        let metadata = self.admin.inner().fetch_metadata(None, PATIENCE).unwrap();
+        let names = metadata.topics().iter().map(|topic| topic.name());
+        names.filter_map(|name| name.strip_prefix(&self.id)).for_each(|name| self.delete(name.trim_start_matches('.')));
+    }
+
     /// Deletes the application's group, and so its committed offsets, once it has no members.
     pub fn delete_group(&self) {
         wait_for("an empty group", || {
