@@ -9,7 +9,7 @@ use std::task::{Context, Wake, Waker};
 use std::thread;
 use std::time::Duration;
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
@@ -91,8 +91,11 @@ impl Executor {
         })
     }
 
-    /// On a thread of its own, since the caller may be a `#[tokio::test]`, where tokio refuses to block.
     fn block_on<T: Send>(&self, future: impl Future<Output = T> + Send) -> T {
+        if Handle::try_current().is_err() {
+            return self.runtime().block_on(future);
+        }
+        // Tokio refuses to block on the thread of a `#[tokio::test]`.
         thread::scope(|threads| threads.spawn(|| self.runtime().block_on(future)).join()).expect("waiting cannot panic")
     }
 

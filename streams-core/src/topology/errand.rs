@@ -6,7 +6,7 @@ use std::task::Context;
 
 use super::{Assembly, Lifecycle, NodeId};
 use crate::component::{Outbox, Receipt};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// It only queues the records that it is pushed, so that they can be undone, and starts on them when it is polled.
 /// It sets [`Scope::is_crowded`](crate::component::Scope::is_crowded) when a record fills it.
@@ -25,6 +25,9 @@ pub(crate) trait Errand: Lifecycle {
     fn deliver(&mut self, _out: &mut dyn Outbox) -> Result<()> {
         Ok(())
     }
+
+    /// Follows each [`Self::deliver`]. After an `outage` downstream, the result is made again.
+    fn settle(&mut self, _outage: Option<&Error>) {}
 
     /// Lets go of the task. It goes on with only the work that it has begun, to show when that can succeed.
     fn abandon(&mut self);

@@ -20,7 +20,7 @@ use crate::codec::Key;
 use crate::component::{AsyncProcessor, Outbox, Receipt, Scope};
 use crate::dsl::null_key::null_key;
 use crate::dsl::{Stream, Supplier};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::metrics::catalog::{CALL_TIME, UNFINISHED_RECORDS};
 use crate::metrics::{Counter, Histogram, Sheet};
 use crate::record::Record;
@@ -141,39 +141,50 @@ struct Caller<P> {
 struct Job<P: AsyncProcessor> {
     record: Record<P::KeyIn, P::ValueIn>,
     receipt: Option<Rc<Receipt>>,
+    backoff: Backoff,
+    /// Before its next try.
+    pause: Option<Duration>,
 }
 
 struct Answer<P: AsyncProcessor> {
     job: Job<P>,
-    outcome: thread::Result<Result<P::ValueOut>>,
+    /// `None` once it has been delivered.
+    outcome: Option<thread::Result<Result<P::ValueOut>>>,
 }
 
 impl<P: AsyncProcessor> Caller<P> {
-    async fn answer(self: Rc<Self>, job: Job<P>) -> Answer<P> {
-        let outcome = AssertUnwindSafe(self.call(&job.record)).catch_unwind().await;
+    async fn answer(self: Rc<Self>, mut job: Job<P>) -> Answer<P> {
+        let outcome = Some(AssertUnwindSafe(self.call(&mut job)).catch_unwind().await);
         Answer { job, outcome }
     }
 
-    async fn call(&self, record: &Record<P::KeyIn, P::ValueIn>) -> Result<P::ValueOut> {
-        let (mut backoff, mut retries_left) = (Backoff::default(), self.limits.retries);
+    async fn call(&self, job: &mut Job<P>) -> Result<P::ValueOut> {
+        let mut retries_left = self.limits.retries;
         loop {
+            if let Some(pause) = job.pause.take() {
+                sleep(pause).await;
+                self.retries.increment();
+            }
             let start = Instant::now();
-            let outcome = in_time(self.limits.timeout, self.processor.process(record)).await;
+            let outcome = in_time(self.limits.timeout, self.processor.process(&job.record)).await;
             self.call_time.observe(start.elapsed());
             let error = match outcome {
                 Ok(value) => return Ok(value),
                 Err(error) => error.context(format_args!("in `{}`", self.name)),
             };
             match retries_left {
-                _ if error.is_transient() => self.troubles.has_met_outage.set(true),
+                _ if error.is_transient() => {}
                 0 => return Err(error),
                 _ => retries_left -= 1,
             }
-            let delay = backoff.next_delay();
-            self.troubles.log(&self.scope, format_args!("calling again in {delay:?}: {error}"));
-            sleep(delay).await;
-            self.retries.increment();
+            self.put_off(job, &error);
         }
+    }
+
+    fn put_off(&self, job: &mut Job<P>, error: &Error) {
+        let pause = job.pause.insert(job.backoff.next_delay());
+        self.troubles.has_met_outage.update(|has_met| has_met || error.is_transient());
+        self.troubles.log(&self.scope, format_args!("calling again in {pause:?}: {error}"));
     }
 }
 
@@ -186,7 +197,7 @@ struct Calls<P: AsyncProcessor> {
     null_key: Option<P::KeyIn>,
     arrived: Vec<Job<P>>,
     mark: UndoMark,
-    /// For each key with a record that is ready or running, the records behind that one.
+    /// For each key with a record that is ready, running or answered, the records behind that one.
     lanes: HashMap<P::KeyIn, VecDeque<Job<P>>>,
     /// How many those are.
     queued: usize,
@@ -200,7 +211,7 @@ impl<P: AsyncProcessor<KeyIn: Key, KeyOut: SameKey<P::KeyIn>>> Calls<P> {
     fn take(&mut self, record: Record<P::KeyIn, P::ValueIn>) {
         let scope = &self.caller.scope;
         self.mark.note(scope, self.arrived.len());
-        self.arrived.push(Job { record, receipt: scope.issue_receipt() });
+        self.arrived.push(Job { record, receipt: scope.issue_receipt(), backoff: Backoff::default(), pause: None });
         if self.is_full() {
             scope.is_crowded.set(true);
         }
@@ -268,7 +279,6 @@ impl<P: AsyncProcessor<KeyIn: Key, KeyOut: SameKey<P::KeyIn>>> Errand for Calls<
             }
             let Poll::Ready(Some(answer)) = self.running.poll_next_unpin(cx) else { return };
             if self.next.is_some() {
-                self.free_lane(&answer.job.record.key);
                 self.answered.push_back(answer);
             }
         }
@@ -283,13 +293,23 @@ impl<P: AsyncProcessor<KeyIn: Key, KeyOut: SameKey<P::KeyIn>>> Errand for Calls<
     }
 
     fn deliver(&mut self, out: &mut dyn Outbox) -> Result<()> {
-        let (Some(Answer { job, outcome }), Some(next)) = (self.answered.pop_front(), &mut self.next) else {
-            return Ok(());
-        };
+        let (Some(answer), Some(next)) = (self.answered.front_mut(), &mut self.next) else { return Ok(()) };
+        let outcome = answer.outcome.take().expect("each delivery is settled");
         // Raised here, a panic is handled like one in any other operator.
         let value = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
-        self.caller.scope.time.record.set(job.record.timestamp);
-        next.push(job.record.map(|key, _| (SameKey::keep(key), value)), out)
+        let Record { key, timestamp, headers, .. } = &answer.job.record;
+        self.caller.scope.time.record.set(*timestamp);
+        next.push(
+            Record { key: SameKey::keep(key.clone()), value, timestamp: *timestamp, headers: headers.clone() },
+            out,
+        )
+    }
+
+    fn settle(&mut self, outage: Option<&Error>) {
+        let Some(Answer { mut job, .. }) = self.answered.pop_front() else { return };
+        let Some(outage) = outage else { return self.free_lane(&job.record.key) };
+        self.caller.put_off(&mut job, outage);
+        self.ready.push_back(job);
     }
 
     fn abandon(&mut self) {

@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use super::{Pace, Task};
 use crate::component::Receipt;
+use crate::error::Result;
+use crate::task::setback::Setback;
 use crate::task::{Errands, Fault, Transaction};
 use crate::time::Now;
 use crate::topology::Errand;
@@ -84,43 +86,48 @@ impl Task {
             while let Some(receipt) = next_result() {
                 self.deliver(&errand, receipt, out, now)?;
                 has_delivered = true;
+                // The records that waited behind these can start.
+                if next_result().is_none() {
+                    self.errands.poll(&errand);
+                }
             }
         }
         self.scope.is_crowded.set(self.errands.all.iter().any(|errand| errand.borrow().is_full()));
         Ok(has_delivered)
     }
 
-    /// The input has moved past the result's record, so a failure either sets that aside or ends the transaction.
     fn deliver(
         &mut self,
         errand: &RefCell<dyn Errand>,
         receipt: Option<Rc<Receipt>>,
         out: &mut Transaction,
         now: Now,
-    ) -> Result<(), Fault> {
-        let reading = receipt.as_ref().map(|receipt| receipt.reading);
-        self.scope.reading.set(reading);
+    ) -> Result<()> {
+        self.scope.reading.set(receipt.as_ref().map(|receipt| receipt.reading));
         self.scope.receipt.set(receipt.clone());
-        match receipt.filter(|_| self.services.blueprint.shape.dead_letters.is_some()) {
-            None => errand.borrow_mut().deliver(out)?,
-            Some(receipt) => {
-                if let Some(setback) = self.attempt(out, |_, out| errand.borrow_mut().deliver(out))? {
-                    if setback.error.is_transient() {
-                        self.scope.reading.set(reading);
-                        return Err(setback.error.into());
-                    }
-                    // Without bytes, another result of the same input has already failed.
-                    if let (Some(bytes), Some(safeguard)) = (receipt.bytes.take(), &mut self.safeguard) {
-                        let origin = self.scope.origin_of(receipt.reading);
-                        let set_aside =
-                            safeguard.set_aside((bytes.as_raw(), origin), setback, &self.services, out, now);
-                        set_aside.map_err(|setback| setback.error.context(format_args!("bad record at {origin}")))?;
-                    }
-                }
-            }
-        }
+        let setback = match self.safeguard {
+            Some(_) => self.attempt(out, |_, out| errand.borrow_mut().deliver(out))?,
+            None => errand.borrow_mut().deliver(out).map(|()| None)?,
+        };
         self.scope.reading.set(None);
         self.scope.receipt.set(None);
-        Ok(())
+        let outage = setback.as_ref().map(|setback| &setback.error).filter(|error| error.is_transient());
+        errand.borrow_mut().settle(outage);
+        match (setback.filter(|setback| !setback.error.is_transient()), receipt) {
+            (Some(setback), Some(receipt)) => self.set_aside(&receipt, setback, out, now),
+            (Some(setback), None) => Err(setback.error),
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// The input has moved past this record, so unless it becomes a dead letter, nothing more may commit.
+    fn set_aside(&mut self, receipt: &Receipt, setback: Setback, out: &mut Transaction, now: Now) -> Result<()> {
+        // Without bytes, another result of the same input has made its dead letter.
+        let (Some(bytes), Some(safeguard)) = (receipt.bytes.take(), &mut self.safeguard) else { return Ok(()) };
+        let record = (bytes.as_raw(), self.scope.origin_of(receipt.reading));
+        safeguard.set_aside(record, setback, &self.services, out, now).map_err(|setback| {
+            self.scope.reading.set(Some(receipt.reading));
+            setback.error
+        })
     }
 }
