@@ -229,6 +229,11 @@ impl Scenario {
         self.configure(Launch::new(binary, &[]), disk)
     }
 
+    /// One of the workspace's binaries that is not an application.
+    pub fn tool(&self, binary: &str, arguments: &[&str]) -> Launch {
+        Launch::new(binary, arguments)
+    }
+
     /// One of the benchmark's workloads.
     pub fn workload(&self, name: &str, disk: &str) -> Launch {
         self.configure(Launch::new("workloads", &[name]), disk)

@@ -1,8 +1,10 @@
 //! Topologies under the test driver.
 
 mod aggregates;
+mod async_calls;
 mod control;
 mod dead_letters;
+mod emitters;
 mod fields;
 mod joins;
 mod limits;

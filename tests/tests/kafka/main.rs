@@ -1,5 +1,6 @@
 //! Applications as real processes, on a real broker. One binary holds them all, since linking is slow.
 
+mod async_calls;
 mod bad_input;
 mod commands;
 mod delivery;
@@ -7,6 +8,7 @@ mod hosted;
 mod instances;
 mod joins;
 mod operations;
+mod payments;
 mod pr_ratio;
 mod queries;
 mod records;

@@ -4,6 +4,7 @@ mod at_least_once;
 pub(super) mod balances;
 mod dead_letters;
 mod lookups;
+mod outside;
 pub(super) mod regrouping;
 mod table_joins;
 pub(super) mod ticks;

@@ -1,5 +1,6 @@
 //! The applications under test, in one binary since linking is slow. Usage: `apps NAME [ARGUMENT]...`
 
+mod calls;
 mod copy;
 mod counts;
 mod joins;
@@ -18,6 +19,7 @@ use streams_core::prelude::*;
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     match arguments.first().and_then(|name| name.to_str()) {
+        Some("calls") => calls::App::main_from(arguments),
         Some("copy") => copy::App::main_from(arguments),
         Some("counts") => counts::App::main_from(arguments),
         Some("kinds") => kinds::App::main_from(arguments),

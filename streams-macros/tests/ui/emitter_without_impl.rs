@@ -1,0 +1,6 @@
+use streams_core::prelude::*;
+
+#[emitter(input = (String, i64))]
+struct Save;
+
+fn main() {}
