@@ -11,8 +11,9 @@ use crate::broker::Kafka;
 use crate::codec::{Data, Key};
 use crate::component::Listener;
 use crate::config::{Config, SettingsReader, TokenSource};
+use crate::deploy;
 use crate::dsl::wiring::{Declaration, Fields, StateStore, Topic};
-use crate::dsl::{GraphRef, Input};
+use crate::dsl::{GraphRef, Input, JavaState};
 use crate::error::{Result, StreamsError};
 use crate::executor::Executor;
 use crate::http::Server;
@@ -39,6 +40,9 @@ pub trait Topology: Declaration {
     fn listener(&self) -> Option<Listener> {
         None
     }
+
+    /// What becomes of each store, if a Kafka Streams application with this id ran last. It runs after `build`.
+    fn take_over(_java: &mut JavaState) {}
 
     /// The whole program: `run`, `local` and the other commands, with settings, logs and signals.
     fn main() -> ExitCode {
@@ -76,6 +80,7 @@ pub(crate) fn build<A: Topology>(config: Config, adjust: impl FnOnce(&mut A)) ->
     let listener = application.listener();
     graph.edit().listener = listener;
     application.build()?;
+    A::take_over(&mut JavaState(graph.clone()));
     Ok(Arc::new(graph.take().finish()?))
 }
 
@@ -105,6 +110,7 @@ impl Streams {
         let streams = Self::over(Desk::new(blueprint.clone()))?;
         let disk = Arc::new(Disk::open(&blueprint.settings, &blueprint.shape.stores)?);
         let broker = Arc::new(Kafka::new(&blueprint.settings)?);
+        deploy::admit(&broker, &blueprint)?;
         runtime::start(
             Services { blueprint, broker, disk, executor: Executor::default(), verify: false },
             streams.0.desk.clone(),

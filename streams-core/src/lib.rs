@@ -14,6 +14,7 @@ mod cluster;
 pub mod codec;
 mod component;
 mod config;
+mod deploy;
 mod dsl;
 mod error;
 mod executor;
@@ -44,7 +45,7 @@ pub use crate::component::{Event, Listener, Restore, State};
 pub use crate::config::{Config, Token, TokenSource};
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
 pub use crate::dsl::{
-    Component, Either, Emit, EventTime, GlobalStore, GlobalTable, Grouped, GroupedTable, Input, JoinWindow,
+    Component, Either, Emit, EventTime, GlobalStore, GlobalTable, Grouped, GroupedTable, Input, JavaState, JoinWindow,
     Materialized, MaterializedWindows, NeedsGrace, ResetTo, Sample, Sessions, Stream, StreamJoin, Summable, Supplier,
     Table, TableStore, WindowResult, WindowedGroup, WindowedTable, Windowing, Windows,
 };

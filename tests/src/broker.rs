@@ -9,6 +9,14 @@ pub fn kafka_script() -> Command {
     Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../tools/kafka/kafka"))
 }
 
+/// Runs a program of `tests/kafka/java` from its source, with Kafka's jars.
+pub fn java_program(name: &str) -> Command {
+    let (jars, mut java) = (crate::succeed(kafka_script().arg("classpath")), Command::new("java"));
+    java.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]);
+    java.args(["-cp", jars.trim(), &format!("{}/tests/kafka/java/{name}.java", env!("CARGO_MANIFEST_DIR"))]);
+    java
+}
+
 /// Stopped, and its data deleted, when dropped.
 pub struct PrivateBroker {
     /// Its `host:port`.

@@ -14,7 +14,7 @@ mod token;
 
 use std::time::{Duration, Instant};
 
-pub use crate::broker::{PrivateBroker, kafka_script};
+pub use crate::broker::{PrivateBroker, java_program, kafka_script};
 pub use crate::browser::Browser;
 pub use crate::cluster::Cluster;
 pub use crate::http::Http;

@@ -6,11 +6,13 @@ use super::inventory::specification;
 use crate::broker::{Broker, Kafka, NewTopic};
 use crate::cluster::{fit, missing_topics, patience, provision};
 use crate::config::Settings;
+use crate::deploy;
 use crate::error::Result;
-use crate::topology::Shape;
+use crate::topology::{Blueprint, Shape};
 
 /// Fails as a start would. Otherwise it returns a report.
-pub(crate) fn check(shape: &Shape, settings: &Settings) -> Result<String> {
+pub(crate) fn check(blueprint: &Blueprint) -> Result<String> {
+    let Blueprint { shape, settings, .. } = blueprint;
     let kafka = Kafka::new(settings)?;
     // Each kind of client can have settings of its own.
     kafka.fetcher(1, Waker::noop().clone())?;
@@ -21,6 +23,7 @@ pub(crate) fn check(shape: &Shape, settings: &Settings) -> Result<String> {
         "Settings: valid\nConnection: reached {}\nGroup {}: {members} running\nTopics: yours exist, and fit\n",
         settings.bootstrap_servers, settings.application_id
     );
+    report += &deploy::rehearse(&kafka, blueprint)?;
     if !missing.is_empty() {
         report += &list("\nThe first start, or `topics --create`, will create", &missing);
     }

@@ -9,11 +9,13 @@ use std::sync::Arc;
 
 use super::Inventory;
 use super::inventory::{Purpose, Usage};
-use crate::broker::{Broker, Edge, Kafka};
+use crate::broker::{Broker, Committed, Edge, Kafka};
 use crate::cluster::{fit, layout, patience, patterns, provision, recorded_changelogs, topics};
 use crate::config::Settings;
+use crate::deploy;
 use crate::error::Result;
 use crate::record::Partition;
+use crate::task::Progress;
 use crate::time::Timestamp;
 use crate::topology::Shape;
 
@@ -77,7 +79,9 @@ impl<'a> Reset<'a> {
         let changelogs = BTreeSet::from_iter(recorded.chain(inventory.names_for(&[Purpose::Changelog])));
         let present = |names: &[&str]| existing(&kafka, names).map(|found| found.into_keys().map(Into::into).collect());
         let changelogs = present(&Vec::from_iter(changelogs))?;
-        let repartitions = present(&inventory.names_for(&[Purpose::Repartition]))?;
+        let earlier = deploy::recorded_repartitions(&kafka, settings)?;
+        let earlier = earlier.iter().map(String::as_str).filter(|&name| !inventory.users.contains_key(name));
+        let repartitions = present(&Vec::from_iter(earlier.chain(inventory.names_for(&[Purpose::Repartition]))))?;
         Ok(Self { kafka, shape, settings, changelogs, repartitions, moves })
     }
 
@@ -97,7 +101,10 @@ impl<'a> Reset<'a> {
         self.delete(&self.changelogs)?;
         // With the group go the tasks' clocks, and its offsets in topics that are no longer read.
         patience::until("forget the old offsets", || self.kafka.delete_group().map(Some))?;
-        let offsets: Vec<_> = self.moves.iter().map(|it| (it.partition.clone(), it.to)).collect();
+        // Our metadata keeps the next start from taking over what Kafka Streams may have left.
+        let metadata = Progress::blank("reset").encode()?;
+        let commit = |it: &Move| (it.partition.clone(), Committed { offset: it.to, metadata: metadata.clone() });
+        let offsets: Vec<_> = self.moves.iter().map(commit).collect();
         patience::until("move the offsets", || self.kafka.set_offsets(&offsets).map(Some))?;
         self.delete(&self.repartitions)?;
         self.delete(&[topics::ledger(self.settings).name.to_string()])

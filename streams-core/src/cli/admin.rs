@@ -29,8 +29,8 @@ pub(super) fn topics(Blueprint { shape, settings, .. }: &Blueprint, create: bool
     print(&format!("{inventory}{}", admin::access_rules(&inventory, settings)))
 }
 
-pub(super) fn check(Blueprint { shape, settings, .. }: &Blueprint) -> Result<()> {
-    print(&admin::check(shape, settings)?)
+pub(super) fn check(blueprint: &Blueprint) -> Result<()> {
+    print(&admin::check(blueprint)?)
 }
 
 pub(super) fn reset(Blueprint { shape, settings, .. }: &Blueprint, arguments: &ResetArguments) -> Result<()> {

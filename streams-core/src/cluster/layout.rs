@@ -36,7 +36,7 @@ pub(crate) fn names(shape: &Shape) -> Vec<&str> {
 }
 
 /// How many tasks a sub-topology has.
-pub(super) fn width(part: &Subtopology, partitions: &[i32]) -> i32 {
+pub(crate) fn width(part: &Subtopology, partitions: &[i32]) -> i32 {
     part.sources.iter().map(|id| partitions[id.0]).max().unwrap_or(0)
 }
 

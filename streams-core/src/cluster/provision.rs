@@ -38,7 +38,11 @@ pub(crate) fn provision(broker: &dyn Broker, shape: &Shape, settings: &Settings)
         internal_topics(shape, settings, &existing)?;
     }
     if let Some(ledger) = &ledger {
-        ledger.record(broker, &logged(shape).map(|(_, name)| (name, &existing[&**name])).collect::<Vec<_>>())?;
+        ledger.record(
+            broker,
+            settings,
+            &logged(shape).map(|(_, name)| (name, &existing[&**name])).collect::<Vec<_>>(),
+        )?;
     }
     Ok(Layout {
         partitions: layout::partition_counts(shape, &existing)?,

@@ -11,6 +11,7 @@ mod json;
 pub(crate) mod notation;
 mod ordered;
 mod partitioning;
+mod schema;
 #[cfg(test)]
 mod stored_tests;
 mod windowed;
@@ -27,6 +28,7 @@ pub use self::java::Java;
 pub use self::json::Json;
 pub use self::ordered::Ordered;
 pub(crate) use self::partitioning::partitioning_bytes;
+pub(crate) use self::schema::{Form, Role, Typing};
 pub use self::windowed::{WindowStart, Windowed};
 use crate::error::Result;
 

@@ -25,7 +25,7 @@ pub(crate) use self::scope::{Scope, SweepPositions, WallDeadlines};
 pub(crate) use self::timer::TimerChange;
 pub(crate) use self::timer::WatermarkArgument;
 pub use self::timer::{NoTimer, NoWatermark, Timer};
-pub(crate) use self::watermark::{Gauge, KeptTimes, Mark, Watermark, Watermarks};
+pub(crate) use self::watermark::{Gauge, Kept, KeptTimes, Mark, Watermark, Watermarks};
 use crate::error::Result;
 use crate::record::Record;
 use crate::time::Timestamp;

@@ -12,6 +12,33 @@ use crate::time::Timestamp;
 /// Times that are committed with the offsets, each by a hash of its identity.
 pub(crate) type KeptTimes = BTreeMap<u32, Timestamp>;
 
+/// Which of a task's [`KeptTimes`] is meant. The names of topics and operators are the same in each deployment.
+#[derive(Clone, Copy)]
+pub(crate) enum Kept<'a> {
+    Task,
+    Idle,
+    /// The highest timestamp that was read from a topic, and the topic's watermark.
+    Highest(&'a str),
+    Topic(&'a str),
+    /// The watermark that an operator has seen, and the latest end of a window that it has closed.
+    Operator(&'a str),
+    Closed(&'a str),
+}
+
+impl Kept<'_> {
+    pub fn id(self) -> u32 {
+        let identity = match self {
+            Self::Task => "task".to_owned(),
+            Self::Idle => "idle".to_owned(),
+            Self::Highest(topic) => format!("highest {topic}"),
+            Self::Topic(topic) => format!("topic {topic}"),
+            Self::Operator(name) => format!("operator {name}"),
+            Self::Closed(name) => format!("closed {name}"),
+        };
+        murmur2::murmur2(identity.as_bytes(), 0)
+    }
+}
+
 /// The watermark of a task's inputs, or of one operator's output.
 pub(crate) struct Mark {
     pub time: Cell<Timestamp>,
@@ -111,9 +138,9 @@ impl Watermarks {
         }
     }
 
-    /// A time that survives restarts. `identity` must be the same in each deployment.
-    pub fn keep(&self, identity: &str) -> Rc<Cell<Timestamp>> {
-        let id = murmur2::murmur2(identity.as_bytes(), 0);
+    /// A time that survives restarts.
+    pub fn keep(&self, which: Kept) -> Rc<Cell<Timestamp>> {
+        let id = which.id();
         let restored = self.restored.borrow().get(&id).copied().unwrap_or(Timestamp::MIN);
         self.kept.borrow_mut().entry(id).or_insert_with(|| Rc::new(Cell::new(restored))).clone()
     }

@@ -51,6 +51,8 @@ pub(super) fn read(reader: &mut SettingsReader, default_application_id: &str) ->
         None => {}
     }
     settings.state_memory = within(reader, PLAIN, "state.memory.max.bytes", 1 << 20..=usize::MAX);
+    let accepted = reader.text("state.accept.changes").unwrap_or_default();
+    settings.accepted_changes = accepted.split(',').map(|change| change.trim().to_owned()).collect();
     let old_cache: Option<u64> = given(reader, PLAIN, "cache.max.bytes.buffering");
     settings.every_update = given(reader, PLAIN, "statestore.cache.max.bytes").or(old_cache) == Some(0);
     let cleanup_delay = within(reader, PLAIN, "state.cleanup.delay.ms", 0..=u64::MAX);

@@ -78,6 +78,8 @@ pub(crate) struct Settings {
     pub state_cleanup_delay: Duration,
     /// `state.memory.max.bytes`; `None` takes a share of the machine's.
     pub state_memory: Option<usize>,
+    /// `state.accept.changes`: changes of the topology that may go ahead although they harm state.
+    pub accepted_changes: Vec<String>,
     /// `statestore.cache.max.bytes=0`: every aggregate emits every update.
     pub every_update: bool,
     /// `watermark.interval.ms`: the least time between a task's reports downstream.
@@ -122,6 +124,7 @@ impl Settings {
             state_dir: std::env::temp_dir().join("streams-state"),
             state_cleanup_delay: secs(600),
             state_memory: None,
+            accepted_changes: Vec::new(),
             every_update: false,
             watermark_interval: millis(200),
             idle_timeout: None,

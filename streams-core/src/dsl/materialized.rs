@@ -26,7 +26,7 @@ pub struct StoreChoice<K, V> {
     pub(crate) declared_by: Option<TypeId>,
 }
 
-impl<K, V> StoreChoice<K, V> {
+impl<K: Key, V: Data> StoreChoice<K, V> {
     /// Names the node that `output` comes from, and gives it the store.
     pub(crate) fn declare<K2, V2>(self, output: &Stream<K2, V2>) -> StoreHandle<K, V> {
         output.declare(&self.name, |declare| declare.key_value(&self.name, self.options, self.declared_by))

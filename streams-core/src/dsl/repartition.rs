@@ -6,7 +6,7 @@ use super::placement::Rule;
 use super::{GraphRef, Input, Placement, Stream};
 use crate::codec::{Binary, Data, Format, Key, Ordered, partitioning_bytes};
 use crate::component::{Encoder, Target};
-use crate::topology::{Edge, Place, Shared, TopicId, TopicRole, edge};
+use crate::topology::{Contents, Edge, Place, Shared, TopicId, TopicRole, edge};
 
 impl<K: 'static, V: 'static> Stream<K, V> {
     /// Sends each record to the task of its key, through the topic `<application.id>-<name>-repartition`.
@@ -70,6 +70,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
         let place = move |key: &K, bytes: &mut Vec<u8>| partitioning_bytes(&part(key), bytes);
         let moved = self.through(internal, place.clone());
         moved.graph.edit().routing.place_by(internal.topic, place);
+        moved.graph.edit().shape.arrange_topic(internal.topic, "keys placed by a part");
         Self { placement: Placement::Placed(Rule::Unknown), ..moved }
     }
 }
@@ -101,6 +102,7 @@ impl<K: Key, V: Data> Internal<K, V> {
     pub fn new(graph: &GraphRef, name: &str) -> Self {
         let (key, value, mut graph) = (Format::of::<Ordered>(), Format::of::<Binary>(), graph.edit());
         let name = graph.internal_topic(name, "repartition");
+        graph.shape.contents.insert(name.as_str().into(), Contents::of(key, value));
         Self { topic: graph.add_topic(&name, TopicRole::Repartition, key.encoding, value.encoding), key, value }
     }
 

@@ -37,7 +37,7 @@ impl<V> Row<V> {
     }
 
     #[inline]
-    pub(super) fn changelog_headers(&self) -> Headers {
+    pub(crate) fn changelog_headers(&self) -> Headers {
         let mut headers = Headers::default();
         if self.can_expire() && self.value.is_some() {
             headers.add(EXPIRES_HEADER, self.expires.0.to_be_bytes());

@@ -25,6 +25,7 @@ pub(crate) use self::active::{Pace, Task};
 pub(crate) use self::errands::Errands;
 pub(crate) use self::fault::{Fault, catch_panic};
 pub(crate) use self::outbox::Transaction;
+pub(crate) use self::progress::Progress;
 pub(crate) use self::replica::Replica;
 pub(crate) use self::start::Claim;
 use crate::broker::Broker;

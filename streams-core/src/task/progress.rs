@@ -11,7 +11,7 @@ const VERSION: u32 = 1;
 const LONGEST_POSITION: usize = 200;
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Progress {
+pub(crate) struct Progress {
     #[serde(rename = "v")]
     version: u32,
     /// Differs in every commit, so a worker can tell whether anybody has committed the task since it did.
@@ -36,6 +36,11 @@ impl Progress {
             watermarks,
             sweeps: SweepPositions::new(),
         }
+    }
+
+    /// Says only that the offset is this library's.
+    pub fn blank(stamp: &str) -> Self {
+        Self::new(stamp.to_owned(), Timestamp::MIN, WallDeadlines::new(), KeptTimes::new())
     }
 
     pub fn with_sweeps(mut self, sweeps: &SweepPositions) -> Self {

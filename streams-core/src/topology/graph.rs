@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Assembly, GlobalCopy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, Showcase, StoreId, TopicId,
-    TopicRole, TopicSpec, WindowGrid, split,
+    Assembly, GlobalCopy, Legacy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, Showcase, StoreId,
+    TopicId, TopicRole, TopicSpec, WindowGrid, split,
 };
 use crate::codec::{Encoding, Message};
 use crate::component::Listener;
@@ -34,6 +34,7 @@ pub(crate) struct Graph {
     pub served: BTreeMap<StoreId, Served>,
     pub window_grids: BTreeMap<StoreId, WindowGrid>,
     pub listener: Option<Listener>,
+    pub legacy: Legacy,
     readers: Readers,
     operator_names: BTreeSet<String>,
     shared_stores: BTreeMap<TypeId, StoreId>,
@@ -51,6 +52,7 @@ pub(crate) struct Blueprint {
     pub window_grids: BTreeMap<StoreId, WindowGrid>,
     pub showcase: Arc<Showcase>,
     pub listener: Option<Listener>,
+    pub legacy: Arc<Legacy>,
     pub given: Arc<Given>,
     routing: Arc<Routing>,
     readers: Arc<Readers>,
@@ -77,6 +79,7 @@ impl Blueprint {
             window_grids: self.window_grids.clone(),
             showcase: self.showcase.clone(),
             listener: self.listener.clone(),
+            legacy: self.legacy.clone(),
             given: self.given.clone(),
             routing: self.routing.clone(),
             readers: self.readers.clone(),
@@ -97,6 +100,7 @@ impl Graph {
             served: BTreeMap::new(),
             window_grids: BTreeMap::new(),
             listener: None,
+            legacy: Legacy::default(),
             readers: BTreeMap::new(),
             operator_names: BTreeSet::new(),
             shared_stores: BTreeMap::new(),
@@ -174,6 +178,10 @@ impl Graph {
         if let Some(changelog) = spec.changelog.as_ref().filter(|changelog| changelog.len() > LONGEST_TOPIC_NAME) {
             self.check_name("topic", changelog);
         }
+        let sharer = spec.changelog.as_ref().and_then(|changelog| self.shape.store_logged_in(changelog));
+        if let Some(other) = sharer.map(|id| self.shape.store(id).name.clone()).filter(|other| *other != spec.name) {
+            self.refuse(format!("the stores `{other}` and `{}` would have one changelog; rename either", spec.name));
+        }
         self.shape.stores.push(spec);
         StoreId(self.shape.stores.len() - 1)
     }
@@ -245,6 +253,7 @@ impl Graph {
             served: self.served,
             window_grids: self.window_grids,
             listener: self.listener,
+            legacy: Arc::new(self.legacy),
             given: Arc::new(given),
             routing: Arc::new(self.routing),
             readers: Arc::new(self.readers),

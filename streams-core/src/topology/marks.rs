@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Assembly, Lifecycle, NodeId, Shape};
-use crate::component::{Gauge, Mark, Outbox, Scope, Watermark};
+use crate::component::{Gauge, Kept, Mark, Outbox, Scope, Watermark};
 use crate::error::Result;
 use crate::time::Timestamp;
 
@@ -25,7 +25,7 @@ impl Assembly<'_> {
     }
 
     pub(crate) fn watermark_seen_by(&self, operator: &str) -> Rc<Cell<Timestamp>> {
-        self.scope.watermarks.keep(&format!("operator {operator}"))
+        self.scope.watermarks.keep(Kept::Operator(operator))
     }
 
     /// The watermark that reaches a node.

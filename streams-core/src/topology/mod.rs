@@ -1,6 +1,7 @@
 //! The graph of an application: its names, its checks and its description.
 
 mod assembly;
+mod contents;
 mod describe;
 mod detour;
 mod edge;
@@ -9,6 +10,7 @@ mod global;
 mod graph;
 mod grid;
 mod inputs;
+mod legacy;
 mod marks;
 mod routing;
 mod served;
@@ -19,6 +21,7 @@ mod timing;
 
 pub use self::assembly::Assembly;
 pub(crate) use self::assembly::{Junction, Lifecycle, Parts, Reader, StoreHandle};
+pub(crate) use self::contents::Contents;
 pub(crate) use self::describe::Description;
 pub(crate) use self::detour::Detour;
 pub(crate) use self::edge::{Edge, Outlet, Push, edge};
@@ -27,6 +30,8 @@ pub(crate) use self::global::{GlobalCopy, GlobalWriter};
 pub(crate) use self::graph::{Blueprint, Globals, Graph};
 pub(crate) use self::grid::WindowGrid;
 use self::inputs::Inputs;
+pub use self::legacy::Span;
+pub(crate) use self::legacy::{Bequest, Convert, Converted, JavaClock, Legacy, WindowAggregate, WindowRules};
 pub use self::routing::Route;
 pub(crate) use self::routing::{Place, Routing};
 pub use self::served::Served;

@@ -36,7 +36,7 @@ impl Route<'_> {
     /// `None` if no topic that feeds the store has keys of type `K`.
     pub(crate) fn placing<K: Key>(&self, key: &K) -> Result<Option<Vec<u8>>> {
         let mut bytes = Vec::new();
-        for topic in self.sources() {
+        for topic in self.shape.sources_above(self.store) {
             let Some(format) = self.routing.0.get(&topic) else { continue };
             if let Some(place) = format.downcast_ref::<Box<dyn Place<K>>>() {
                 return place(key, &mut bytes).map(|()| Some(bytes));
@@ -56,11 +56,13 @@ impl Route<'_> {
         }
         Ok(None)
     }
+}
 
+impl Shape {
     /// The topics upstream of the store within its sub-topology, by the first users and parents first.
-    fn sources(&self) -> Vec<TopicId> {
-        let nodes = &self.shape.nodes;
-        let users = (0..nodes.len()).rev().filter(|&node| nodes[node].stores.contains(&self.store));
+    pub fn sources_above(&self, store: StoreId) -> Vec<TopicId> {
+        let nodes = &self.nodes;
+        let users = (0..nodes.len()).rev().filter(|&node| nodes[node].stores.contains(&store));
         let (mut unvisited, mut seen, mut topics) =
             (Vec::from_iter(users.map(NodeId)), vec![false; nodes.len()], vec![]);
         while let Some(NodeId(node)) = unvisited.pop() {

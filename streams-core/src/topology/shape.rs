@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Detour, Inputs, Timing};
+use super::{Contents, Detour, Inputs, Timing};
 use crate::codec::Encoding;
 use crate::error::Result;
 pub(crate) use crate::record::TopicId;
@@ -22,6 +22,8 @@ pub(crate) struct Shape {
     /// Two fields may name one Kafka topic, and then it has two entries.
     pub topics: Vec<TopicSpec>,
     pub stores: Vec<StoreSpec>,
+    /// For each changelog and repartition topic.
+    pub contents: BTreeMap<Arc<str>, Contents>,
     pub nodes: Vec<Node>,
     pub subtopologies: Vec<Subtopology>,
     pub timing: Timing,

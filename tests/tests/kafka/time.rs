@@ -129,8 +129,12 @@ fn state_and_changelogs_stop_growing_once_windows_expire() {
         alone.at_least(100 * hour as usize);
     }
     // What compaction keeps is what a restore gives: the last hour's hundred, of the thousand.
-    let stores =
-        [(&counts, "counts"), (&counts, "counts-agenda"), (&pairs, "pairs-records"), (&pairs, "pairs-unmatched")];
+    let stores = [
+        (&counts, "counts-windows"),
+        (&counts, "counts-agenda"),
+        (&pairs, "pairs-records"),
+        (&pairs, "pairs-unmatched"),
+    ];
     for (scenario, store) in stores {
         streams_tests::wait_until(&format!("`{store}` to hold one hour"), || live_keys(scenario, store) == 100);
     }

@@ -124,7 +124,7 @@ impl Failure {
                  `group.max.session.timeout.ms`"
             }
             Code::InconsistentGroupProtocol | Code::InvalidGroupId => {
-                "choose an `application.id` that no other kind of client uses as its group"
+                "stop the group's other kinds of clients, such as Kafka Streams, or choose another `application.id`"
             }
             Code::GroupMaxSizeReached => "run fewer instances, or raise the broker's `group.max.size`",
             Code::OffsetMetadataTooLarge => "raise the broker's `offset.metadata.max.bytes`",

@@ -1,4 +1,4 @@
-//! Requests that only an operator's commands make. A running application has no way to them.
+//! Requests that are made before a start, or by an operator's commands. A running application has no way to them.
 
 use c::rd_kafka_admin_op_t as Operation;
 use rdkafka::bindings as c;
@@ -8,9 +8,9 @@ use super::admin::{check_results, distinct_names};
 use super::errors::Failure;
 use super::native::{Owned, array};
 use super::request::Request;
-use super::topics::{partition_list, read_list};
+use super::topics::{commit_list, read_list};
 use super::{Kafka, group, offsets};
-use crate::broker::BrokerResult;
+use crate::broker::{BrokerResult, Committed};
 use crate::record::Partition;
 use crate::time::Timestamp;
 
@@ -62,8 +62,12 @@ impl Kafka {
     }
 
     /// Commits offsets for a group that has no members.
-    pub fn set_offsets(&self, offsets: &[(Partition, i64)]) -> BrokerResult<()> {
-        let list = partition_list(offsets.iter().map(|(partition, offset)| (partition, *offset)))?;
+    pub fn set_offsets(&self, offsets: &[(Partition, Committed)]) -> BrokerResult<()> {
+        self.alter_offsets(offsets)?.map_err(|failure| failure.while_asking("set the group's offsets"))
+    }
+
+    pub(super) fn alter_offsets(&self, offsets: &[(Partition, Committed)]) -> BrokerResult<Result<(), Failure>> {
+        let list = commit_list(offsets)?;
         let request = Request::new(&self.admin.client()?, Operation::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS);
         // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
         let set = unsafe {
@@ -77,6 +81,6 @@ impl Kafka {
                 read_list(c::rd_kafka_group_result_partitions(group)).into_values().try_for_each(|each| each.map(drop))
             })
         };
-        set.map_err(|failure| failure.while_asking("set the group's offsets"))
+        Ok(set)
     }
 }

@@ -8,6 +8,7 @@
 mod admin;
 mod client;
 mod cursor;
+mod discovery;
 mod epoch;
 mod errors;
 mod feed;

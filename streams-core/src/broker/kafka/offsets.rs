@@ -91,17 +91,28 @@ pub(super) fn committed(
         return Ok(Vec::new());
     }
     let list = distinct_list(partitions, c::RD_KAFKA_OFFSET_INVALID.into())?;
-    let fetch = || in_order(fetch_stable(client, group_id, &list), partitions, "fetch the committed offset");
+    let fetch = || in_order(fetch(client, group_id, Some(&list)), partitions, "fetch the committed offset");
     let found = retry(MARKER_PATIENCE, fetch)?;
     Ok(found.into_iter().map(|committed| (committed.offset >= 0).then_some(committed)).collect())
 }
 
-fn fetch_stable(client: &Arc<Client>, group_id: &CStr, list: &TopicPartitionList) -> Result<Answers, Failure> {
+/// The stable offsets of the listed partitions; or without a list, all that have been committed so far.
+pub(super) fn fetch(
+    client: &Arc<Client>,
+    group_id: &CStr,
+    list: Option<&TopicPartitionList>,
+) -> Result<Answers, Failure> {
     let request = Request::new(client, Operation::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS);
     // SAFETY: the request copies its arguments, and all that is read belongs to `answer`.
     unsafe {
-        Failure::check_owned(c::rd_kafka_AdminOptions_set_require_stable_offsets(request.options.get(), 1))?;
-        let asked = c::rd_kafka_ListConsumerGroupOffsets_new(group_id.as_ptr(), list.ptr());
+        Failure::check_owned(c::rd_kafka_AdminOptions_set_require_stable_offsets(
+            request.options.get(),
+            list.is_some().into(),
+        ))?;
+        let asked = c::rd_kafka_ListConsumerGroupOffsets_new(
+            group_id.as_ptr(),
+            list.map_or(std::ptr::null(), |list| list.ptr()),
+        );
         let asked = Owned::new(asked, c::rd_kafka_ListConsumerGroupOffsets_destroy);
         request.send(c::rd_kafka_ListConsumerGroupOffsets, &[asked]);
         let answer = request.answer()?;

@@ -14,7 +14,7 @@ use self::operator::{Joiner, Lane, Operator};
 use super::join::Matches;
 use super::timed::Durability;
 use super::{Either, NeedsGrace, Stream};
-use crate::codec::{Data, Key};
+use crate::codec::{Data, Key, Typing};
 use crate::error::Result;
 use crate::store::Agenda;
 use crate::topology::{Assembly, Junction, Outlet, Shared, edge};
@@ -224,6 +224,11 @@ impl<K: Key, V: Data, W: Data> StreamJoin<K, V, W> {
         let (records, unmatched, late) = results.declare(name, |declare| {
             declare.use_watermark();
             let records = declare.key_value(&format!("{name}-records"), archive::options(), None);
+            if let Some(contents) = declare.graph.shape.contents_mut(records.id) {
+                contents.value = Typing::of::<(V, W)>(records.value.encoding);
+                let span = humantime::format_duration(before.saturating_add(after));
+                contents.arrangement = Some(format!("a join window that spans {span}"));
+            }
             let unmatched = is_outer.contains(&true).then(|| declare.helper_store("unmatched", Durability::DEFAULT));
             (records, unmatched, declare.late_records())
         });

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::view::Rows;
 use super::{Table, Viewer};
 use crate::codec::{Data, Key};
+use crate::dsl::java_state::converter;
 use crate::dsl::materialized::StoreChoice;
-use crate::dsl::wiring::{StateStore, StoreKind, StoreOf};
+use crate::dsl::wiring::{StateStore, StoreKind, StoreOf, StoreOptions};
 use crate::dsl::{Input, Materialized, Stream};
 use crate::record::Record;
 use crate::store::{KeyValueStore, VersionedStore};
@@ -26,6 +27,9 @@ impl<K: Key, V: Data> Input<K, Option<V>> {
         self.require_standard_partitions("table");
         let changes = self.stream();
         changes.graph.edit().shape.tables.push(changes.node);
+        let StoreOptions { key, value, .. } = StoreOptions::default();
+        let rows = converter::<KeyValueStore<K, V>, _>((self.key, self.value), |row| row, (key, value));
+        changes.graph.edit().legacy.table_rows.insert(self.topic, rows);
         Table { changes, rows: Rows::Topic(self.topic) }
     }
 }

@@ -88,6 +88,7 @@ impl<K: Key, V: Data> Table<K, V> {
                     self.to_stream().keep_rows(&name)
                 });
                 self.changes.graph.edit().topic_tables.insert(topic, store.id);
+                self.changes.graph.edit().legacy.tables.insert(store.id, topic);
                 Viewer::of(store)
             }
         }

@@ -17,6 +17,10 @@ use crate::store::{Agenda, KeyValueStore, Parts, Row};
 use crate::time::{Timestamp, millis};
 use crate::topology::Edge;
 
+/// The agenda's lanes.
+pub(super) const OPEN: u8 = 0;
+pub(super) const KEPT: u8 = 1;
+
 /// Each is `None` if nothing reads it.
 pub(super) struct Edges<K, A> {
     pub changes: Option<Edge<Windowed<K>, Option<A>>>,

@@ -5,6 +5,7 @@ mod definition;
 mod fixed;
 mod folds;
 mod group;
+mod inherit;
 mod plan;
 mod results;
 mod session;

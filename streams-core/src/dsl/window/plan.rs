@@ -79,6 +79,18 @@ impl Plan {
         }
     }
 
+    /// What stored windows depend on. Sessions have their bounds in their keys, so the gap may change.
+    pub(crate) fn arrangement(&self) -> String {
+        let length = |length: i64| humantime::format_duration(millis(length.unsigned_abs()));
+        match self.kind {
+            Kind::Hopping { size, advance } if size == advance => format!("windows of {}", length(size)),
+            Kind::Hopping { size, advance } => format!("windows of {} every {}", length(size), length(advance)),
+            Kind::Sliding { size } => format!("sliding windows of {}", length(size)),
+            Kind::Custom(_) => "custom windows".to_owned(),
+            Kind::Session { .. } => "sessions".to_owned(),
+        }
+    }
+
     pub(crate) fn grid(&self) -> Option<WindowGrid> {
         let Kind::Hopping { size, advance } = self.kind else { return None };
         Some(WindowGrid {

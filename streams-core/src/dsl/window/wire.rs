@@ -1,12 +1,14 @@
 //! Builds a windowed aggregate in each task, and drives it.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::WindowedTable;
-use super::book::{Book, Edges, Meters};
+use super::book::{Book, Edges, KEPT, Meters, OPEN};
 use super::plan::{Kind, Plan, WindowId};
 use crate::codec::{Data, Key};
-use crate::component::Outbox;
+use crate::component::{Kept, Outbox};
 use crate::dsl::Stream;
 use crate::dsl::materialized::StoreChoice;
 use crate::dsl::timed::{Durability, SLICE, check_time};
@@ -15,7 +17,8 @@ use crate::error::Result;
 use crate::metrics::catalog::OPERATOR_EVENTS;
 use crate::record::Record;
 use crate::store::Agenda;
-use crate::topology::{Assembly, Edge, Lifecycle, Outlet, edge};
+use crate::time::Timestamp;
+use crate::topology::{Assembly, Edge, Lifecycle, Outlet, WindowAggregate, edge};
 
 /// Puts records into one kind of window.
 pub(super) trait Assigner<K, V, A, Id>: 'static {
@@ -57,7 +60,14 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
         let durability = Durability::of(&store.options);
         let rows = declare.windows(&name, store.options, store.declared_by);
         declare.graph.window_grids.extend(plan.grid().map(|grid| (rows.id, grid)));
-        (rows, declare.helper_store("agenda", durability), declare.late_records(), assigner(declare, durability))
+        if let Some(contents) = declare.graph.shape.contents_mut(rows.id) {
+            contents.arrangement = Some(plan.arrangement());
+        }
+        let agenda = declare.helper_store("agenda", durability);
+        let aggregate =
+            WindowAggregate { operator: name.to_string(), agenda: agenda.id, rules: Box::new(plan.clone()) };
+        declare.graph.legacy.aggregates.insert(rows.id, aggregate);
+        (rows, agenda, declare.late_records(), assigner(declare, durability))
     });
 
     let (node, outlets) = (changes.node, (changes.outlet.clone(), closed.outlet.clone(), late.outlet.clone()));
@@ -69,19 +79,26 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
         let watermark = task.watermark(node, &name);
         let [updates, closed, expired] =
             ["updates", "closed", "expired"].map(|event| task.scope.tallies.open(&OPERATOR_EVENTS, [&name, &event]));
+        let closed_through = task.scope.watermarks.keep(Kept::Closed(&name));
+        closed_through.update(|before| before.max(plan.closed_through(watermark.get())));
         let book = Book {
             rows: task.store(rows),
-            open: Agenda::new(task.store(agenda), 0),
-            kept: Agenda::new(task.store(agenda), 1),
+            open: Agenda::new(task.store(agenda), OPEN),
+            kept: Agenda::new(task.store(agenda), KEPT),
             kept_for: plan.kept_for(),
-            closed_through: plan.closed_through(watermark.get()),
+            closed_through: closed_through.get(),
             plan: plan.clone(),
             watermark,
             edges,
             meters: Meters { late: late_records.clone(), updates, closed, expired },
         };
-        let operator =
-            Operator { book, assigner: assigner.make(task)?, unfinished: true, records: std::marker::PhantomData };
+        let operator = Operator {
+            book,
+            closed_through,
+            assigner: assigner.make(task)?,
+            unfinished: true,
+            records: std::marker::PhantomData,
+        };
         let operator = task.drive(node, operator);
         Ok(edge(move |record: Record<K, V>, out| {
             check_time(record.timestamp)?;
@@ -99,6 +116,8 @@ fn read<K: 'static, V: 'static>(outlet: &Outlet<K, V>, task: &mut Assembly) -> R
 
 struct Operator<K, V, A, Id, S> {
     book: Book<K, A, Id>,
+    /// The book's, to be committed. A build with a longer grace must not open a closed window again.
+    closed_through: Rc<Cell<Timestamp>>,
     assigner: S,
     /// Whether some windows may be due to close.
     unfinished: bool,
@@ -109,7 +128,8 @@ impl<K: Key, V, A: Data, Id: WindowId, S: Assigner<K, V, A, Id>> Lifecycle for O
     fn advance(&mut self, out: &mut dyn Outbox) -> Result<()> {
         let (book, mut budget) = (&mut self.book, SLICE);
         if book.watermark.rise() {
-            book.closed_through = book.plan.closed_through(book.watermark.get());
+            book.closed_through = book.closed_through.max(book.plan.closed_through(book.watermark.get()));
+            self.closed_through.set(book.closed_through);
         }
         self.assigner.catch_up(book, &mut budget)?;
         book.close_due(&mut budget, out)?;

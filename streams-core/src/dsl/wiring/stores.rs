@@ -2,12 +2,14 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Declare, Recipe};
 use crate::codec::{Binary, Data, Format, Key, Ordered};
+use crate::dsl::java_state::converter;
 use crate::store::{KeyValueStore, StoreSpec};
-use crate::topology::{Served, StoreHandle};
+use crate::topology::{Contents, Served, StoreHandle};
 
 /// The options of `#[state_store]` and `#[store]`.
 pub struct StoreOptions<K, V> {
@@ -118,14 +120,34 @@ impl Declare<'_> {
         Recipe::new(move |task| inner.make(task).map(S::wrap))
     }
 
-    pub(crate) fn key_value<K, V>(
+    pub(crate) fn key_value<K: Key, V: Data>(
         &mut self,
         name: &str,
         options: StoreOptions<K, V>,
         declared_by: Option<TypeId>,
     ) -> StoreHandle<K, V> {
+        let store = self.logged_in("changelog", name, options, declared_by);
+        let (formats, usual) = ((store.key, store.value), StoreOptions::<K, V>::default());
+        if store.key.encoding.name != usual.key.encoding.name && store.value.encoding.name != usual.value.encoding.name
+        {
+            self.graph.legacy.namesakes.insert(store.id, converter::<KeyValueStore<K, V>, V>(formats, Some, formats));
+        }
+        store
+    }
+
+    /// `kind` ends the name of the store's changelog.
+    pub(super) fn logged_in<K: Key, V: Data>(
+        &mut self,
+        kind: &str,
+        name: &str,
+        options: StoreOptions<K, V>,
+        declared_by: Option<TypeId>,
+    ) -> StoreHandle<K, V> {
         let StoreOptions { in_memory, changelog, ttl, key, value, queryable } = options;
-        let changelog = changelog.then(|| self.graph.internal_topic(name, "changelog").into());
+        let changelog = changelog.then(|| Arc::from(self.graph.internal_topic(name, kind)));
+        if let Some(changelog) = &changelog {
+            self.graph.shape.contents.entry(Arc::clone(changelog)).or_insert_with(|| Contents::of(key, value));
+        }
         let spec = StoreSpec { name: name.into(), changelog, in_memory, ttl, key: key.encoding, value: value.encoding };
         let id = self.graph.add_store(self.node, spec, declared_by);
         self.graph.served.extend(queryable.map(|served| (id, served)));

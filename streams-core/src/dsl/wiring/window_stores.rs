@@ -30,7 +30,7 @@ macro_rules! store_kind {
 store_kind!(WindowStore by Timestamp, SessionStore by Session);
 
 impl Declare<'_> {
-    pub(crate) fn windows<K, V>(
+    pub(crate) fn windows<K: Key, V: Data>(
         &mut self,
         name: &str,
         options: StoreOptions<K, V>,
@@ -39,6 +39,7 @@ impl Declare<'_> {
         if options.key.encoding.name != <Ordered as Codec<()>>::NAME {
             self.graph.refuse(format!("the store `{name}` keeps its windows in order; remove its `key =`"));
         }
-        self.key_value(name, options, by)
+        // Kafka Streams has other keys in `<store>-changelog`, which a takeover must be able to copy from.
+        self.logged_in("windows-changelog", name, options, by)
     }
 }

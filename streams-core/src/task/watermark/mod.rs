@@ -17,7 +17,7 @@ use super::inputs::Input;
 use crate::broker::Admin;
 use crate::cluster::Layout;
 use crate::codec::{Format, Json, Ordered};
-use crate::component::{Gauge, Scope};
+use crate::component::{Gauge, Kept, Scope};
 use crate::error::Result;
 use crate::record::{Record, TaskId, TopicId};
 use crate::store::KeyValueStore;
@@ -102,7 +102,7 @@ impl Timekeeper {
         }
         let scope = task.scope.clone();
         let mut keeper = Self {
-            watermark: scope.watermarks.keep("task"),
+            watermark: scope.watermarks.keep(Kept::Task),
             own: (!own.is_empty()).then(|| Own::new(&own, &scope.watermarks)),
             scope,
             lowest: origins.lowest(),

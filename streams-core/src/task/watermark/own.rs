@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::report::Extent;
 use crate::broker::Admin;
-use crate::component::Watermarks;
+use crate::component::{Kept, Watermarks};
 use crate::task::inputs::Input;
 use crate::time::{Timestamp, Wake, millis};
 
@@ -33,12 +33,13 @@ impl Own {
     /// Each input comes with its source's name. So the topics of a pattern share their times, and any number of
     /// them fit in an offset's metadata.
     pub fn new(timed: &[(usize, &str)], marks: &Watermarks) -> Self {
-        let topic = |&(input, source): &(usize, &str)| {
-            let keep = |what| marks.keep(&format!("{what} {source}"));
-            Topic { input, highest: keep("highest"), watermark: keep("topic") }
+        let topic = |&(input, source): &(usize, &str)| Topic {
+            input,
+            highest: marks.keep(Kept::Highest(source)),
+            watermark: marks.keep(Kept::Topic(source)),
         };
         let topics = timed.iter().map(topic).collect();
-        Self { topics, floor: marks.keep("idle"), positions: Vec::new(), idle_since: Duration::ZERO }
+        Self { topics, floor: marks.keep(Kept::Idle), positions: Vec::new(), idle_since: Duration::ZERO }
     }
 
     /// Notes a processed record, and says whether the watermark may have risen.

@@ -3,6 +3,8 @@
 mod calls;
 mod copy;
 mod counts;
+mod evolving;
+mod heir;
 mod joins;
 mod kinds;
 mod latest;
@@ -23,6 +25,9 @@ fn main() -> ExitCode {
         Some("copy") => copy::App::main_from(arguments),
         Some("counts") => counts::App::main_from(arguments),
         Some("kinds") => kinds::App::main_from(arguments),
+        Some("evolving") => evolving::App::main_from(arguments),
+        Some("heir") => heir::App::main_from(arguments),
+        Some("heir-words") => heir::Words::main_from(arguments),
         Some("latest") => latest::App::main_from(arguments),
         Some("notes") => notes::App::main_from(arguments),
         Some("joins") => joins::App::main_from(arguments),

@@ -1,0 +1,93 @@
+//! Reading Java's state as ours. All of it is read once before anything is written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::plan::{Plan, Transfer};
+use super::{REFUSAL, Site};
+use crate::broker::BrokerError;
+use crate::cluster::patience;
+use crate::cluster::replay::Replay;
+use crate::error::Result;
+use crate::record::{RawRecord, partition_for};
+use crate::time::Timestamp;
+use crate::topology::Converted;
+
+/// One of Java's records, as an entry of our store.
+pub(super) struct Entry {
+    pub converted: Converted,
+    pub timestamp: Timestamp,
+    /// Java's partition, and ours.
+    pub from: i32,
+    pub to: i32,
+    /// Its window's end, if the store is an aggregate's.
+    pub end: Option<Timestamp>,
+}
+
+/// What the first reading found.
+#[derive(Default)]
+pub(super) struct Survey {
+    pub records: u64,
+    /// For each of Java's partitions of an aggregate, the latest time that had reached it. Java does not record that.
+    pub latest: BTreeMap<i32, Timestamp>,
+    /// Each of Java's partitions of an aggregate, with each of ours that gets windows from it.
+    pub moves: BTreeSet<(i32, i32)>,
+}
+
+/// For each transfer. Fails at the first record that its store would misread.
+pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
+    let mut replay = Replay::new(site.kafka)?;
+    let survey = |transfer| {
+        let mut survey = Survey::default();
+        scan(&mut replay, transfer, |entry| {
+            survey.records += 1;
+            if entry.end.is_some() {
+                let latest = survey.latest.entry(entry.from).or_insert(entry.timestamp);
+                *latest = entry.timestamp.max(*latest);
+                survey.moves.insert((entry.from, entry.to));
+            }
+            Ok(())
+        })?;
+        Ok(survey)
+    };
+    plan.transfers.iter().map(survey).collect()
+}
+
+pub(super) fn scan(replay: &mut Replay, transfer: &Transfer, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+    for (partition, offsets) in &transfer.extents {
+        replay.each(partition, offsets.clone(), |offset, record| {
+            let entry = read(transfer, partition.number, record).map_err(|error| {
+                let store = &transfer.store.name;
+                error.context(format_args!("{REFUSAL}: store `{store}` cannot inherit offset {offset} of {partition}"))
+            })?;
+            entry.map_or(Ok(()), &mut visit)
+        })?;
+    }
+    Ok(())
+}
+
+fn read(transfer: &Transfer, from: i32, record: &RawRecord) -> Result<Option<Entry>> {
+    // Java's tables drop these.
+    let Some(key) = record.key else { return Ok(None) };
+    let converted =
+        patience::until("wait out the codec's outage", || match (transfer.source.convert)(key, record.value) {
+            Err(outage) if outage.is_transient() => Err(BrokerError::Unavailable(outage.to_string())),
+            outcome => Ok(Some(outcome)),
+        })??;
+    let to = if transfer.follows_keys { partition_for(&converted.placing, transfer.partitions) } else { from };
+    if transfer.is_in_place() && (converted.key != key || to != from) {
+        return Err("its key would be written or partitioned differently here, and so not be found. Give the store \
+                    another name and `inherit` Java's in `take_over`, which copies it"
+            .into());
+    }
+    let mut entry = Entry { timestamp: record.timestamp.max(Timestamp(0)), from, to, end: None, converted };
+    if let (Some(aggregate), Some(span)) = (transfer.aggregate, entry.converted.span) {
+        // Java dates a session's record, and any delete, by whatever it was processing.
+        let is_delete = entry.converted.value.is_none();
+        entry.timestamp = span.end.unwrap_or(if is_delete { span.start } else { entry.timestamp });
+        let (start, time) = (span.start.0, entry.timestamp.0);
+        entry.end = Some(aggregate.rules.end(span, entry.timestamp).ok_or_else(|| {
+            format!("Java has a window from {start} with a record at {time}, and ours cannot. Give ours Java's size")
+        })?);
+    }
+    Ok(Some(entry))
+}
