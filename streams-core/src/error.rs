@@ -14,6 +14,7 @@ struct Report {
     /// Innermost first.
     contexts: Vec<String>,
     transient: bool,
+    awaited: bool,
 }
 
 /// The default parameter keeps `Result<T, E>` usable under a glob import.
@@ -34,6 +35,17 @@ impl Error {
         format!("panicked: {}", text.unwrap_or("no message")).into()
     }
 
+    /// Transient, and nothing is wrong: an answer is on its way. So it is neither logged nor counted.
+    pub(crate) fn awaited(what: &str) -> Self {
+        let mut error = Self::transient(what);
+        error.0.awaited = true;
+        error
+    }
+
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.0.awaited
+    }
+
     pub(crate) fn is_transient(&self) -> bool {
         self.0.transient
     }
@@ -50,7 +62,7 @@ impl Error {
 impl<E: Into<Cause>> From<E> for Error {
     #[cold]
     fn from(cause: E) -> Self {
-        Self(Box::new(Report { cause: cause.into(), contexts: Vec::new(), transient: false }))
+        Self(Box::new(Report { cause: cause.into(), contexts: Vec::new(), transient: false, awaited: false }))
     }
 }
 

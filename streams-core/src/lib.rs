@@ -22,6 +22,7 @@ mod http;
 mod metrics;
 mod query;
 mod record;
+mod registry;
 mod runtime;
 #[cfg(test)]
 mod simulation;
@@ -77,8 +78,14 @@ pub mod prelude {
 /// What generated code uses. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "protobuf")]
+    pub use prost;
     pub use serde;
+    #[cfg(feature = "avro")]
+    pub use serde_bytes;
 
+    pub use crate::codec::definition::{Definition, Field, HasSchema, Named, Outline, Outlined, Source, default_value};
+    pub use crate::codec::framing::Language;
     pub use crate::component::Timer;
     pub use crate::dsl::wiring::{self, *};
     pub use crate::query::Queryable;

@@ -25,6 +25,15 @@ use proc_macro::TokenStream;
 /// Derives serde for a struct or an enum, and gives it a default codec, so that a `#[topic]` can carry it.
 ///
 /// `#[serde(...)]` attributes work as usual, without a dependency on serde.
+///
+/// | Option | Means |
+/// |---|---|
+/// | `json` | plain JSON |
+/// | `connect` | Kafka Connect's JSON; with `envelope` it is written with its schema |
+/// | `avro`, `json_schema` | Confluent's framing, with a schema derived from the fields |
+/// | `protobuf` | Confluent's framing. It derives prost's traits too, so fields take `#[prost(...)]` |
+/// | `name = "com.shop.Order"` | the full name of the record or the message |
+/// | `schema = include_str!("FILE")` | the schema to register, in place of a derived one |
 #[proc_macro_attribute]
 pub fn message(options: TokenStream, item: TokenStream) -> TokenStream {
     mistakes::expand(message::expand, options.into(), item.into()).into()

@@ -9,6 +9,7 @@ mod http;
 mod postgres;
 mod process;
 mod reader;
+mod registry;
 mod scenario;
 mod token;
 
@@ -21,6 +22,7 @@ pub use crate::http::Http;
 pub use crate::postgres::Postgres;
 pub use crate::process::{Launch, Process, Signal, succeed};
 pub use crate::reader::{Reader, Received};
+pub use crate::registry::PrivateRegistry;
 pub use crate::scenario::{OpenTransaction, Scenario, Sent};
 pub use crate::token::unsigned_token;
 

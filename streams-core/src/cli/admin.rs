@@ -30,6 +30,9 @@ pub(super) fn topics(Blueprint { shape, settings, .. }: &Blueprint, create: bool
 }
 
 pub(super) fn check(blueprint: &Blueprint) -> Result<()> {
+    if blueprint.check_schemas()? {
+        print("Schema Registry: reached, and takes the outputs' schemas\n")?;
+    }
     print(&admin::check(blueprint)?)
 }
 

@@ -3,14 +3,24 @@
 //! A topic's type brings its codec through [`Message`]. A `#[topic]` or a `#[state_store]` can name another
 //! with `key =` and `value =`: one of those here, or your own [`Codec`].
 
+#[cfg(feature = "avro")]
+mod avro;
 mod binary;
+mod connect;
+#[expect(missing_docs, reason = "only generated code names its items")]
+pub(crate) mod definition;
 mod format;
+pub(crate) mod framing;
 mod input;
 mod java;
 mod json;
+#[cfg(feature = "registry")]
+mod json_schema;
 pub(crate) mod notation;
 mod ordered;
 mod partitioning;
+#[cfg(feature = "protobuf")]
+mod protobuf;
 mod schema;
 #[cfg(test)]
 mod stored_tests;
@@ -21,13 +31,23 @@ use std::hash::Hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+#[cfg(feature = "avro")]
+pub use self::avro::Avro;
 pub use self::binary::Binary;
+pub use self::connect::{Change, Connect, ConnectEnvelope};
 pub(crate) use self::format::Encoding;
 pub use self::format::Format;
+pub(crate) use self::framing::{
+    FetchedSchema, Framing, Language, OwnSchema, SchemaIds, Schemas, Stamper, Writer, split_header,
+};
 pub use self::java::Java;
 pub use self::json::Json;
+#[cfg(feature = "registry")]
+pub use self::json_schema::JsonSchema;
 pub use self::ordered::Ordered;
 pub(crate) use self::partitioning::partitioning_bytes;
+#[cfg(feature = "protobuf")]
+pub use self::protobuf::Protobuf;
 pub(crate) use self::schema::{Form, Role, Typing};
 pub use self::windowed::{WindowStart, Windowed};
 use crate::error::Result;
@@ -43,12 +63,20 @@ pub trait Codec<T>: 'static {
     const NAME: &'static str;
     /// How the `local` command reads and prints these bytes.
     const NOTATION: Notation = Notation::Bytes;
+    #[doc(hidden)]
+    const FRAMING: Framing = Framing::Bare;
 
     /// Appends the value's bytes to `out`.
     fn encode(value: &T, out: &mut Vec<u8>) -> Result<()>;
 
     /// Reads a whole value.
     fn decode(bytes: &[u8]) -> Result<T>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn decode_written(bytes: &[u8], _writer: Option<&Writer>) -> Result<T> {
+        Self::decode(bytes)
+    }
 }
 
 /// How a codec's bytes appear in the JSON that `local` reads and prints.

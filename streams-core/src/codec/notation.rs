@@ -8,6 +8,20 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use super::{Codec, Json, Notation};
 use crate::error::Result;
 
+#[cfg(feature = "registry")]
+impl Notation {
+    /// The value's own JSON.
+    pub(super) const fn through_serde<C: Codec<T>, T: serde::Serialize + serde::de::DeserializeOwned>() -> Self {
+        Self::Converted {
+            to_json: |bytes| Ok(serde_json::to_string(&C::decode(bytes)?)?),
+            from_json: |json| {
+                let mut bytes = Vec::new();
+                C::encode(&Json::decode(json.as_bytes())?, &mut bytes).map(|()| bytes)
+            },
+        }
+    }
+}
+
 /// The bytes for a line of `--input`.
 pub(crate) fn from_line(notation: Notation, line: &[u8]) -> Result<Cow<'_, [u8]>> {
     match notation {

@@ -44,9 +44,9 @@ impl<K: Message> Message for Windowed<K> {
     const FORMAT: Format<Self> = Format {
         encoding: encoding::<K, 2>("windowed"),
         write: |it, out| write(&it.key, [it.end, it.start], out),
-        read: |bytes| {
+        read: |bytes, writer| {
             let (key, [end, start]) = split(bytes)?;
-            Ok(Self { key: K::FORMAT.decode(Some(key))?, start, end })
+            Ok(Self { key: K::FORMAT.decode_written(Some(key), writer)?, start, end })
         },
     };
 }
@@ -55,9 +55,9 @@ impl<K: Message> Message for WindowStart<K> {
     const FORMAT: Format<Self> = Format {
         encoding: encoding::<K, 1>("window start"),
         write: |it, out| write(&it.key, [it.start], out),
-        read: |bytes| {
+        read: |bytes, writer| {
             let (key, [start]) = split(bytes)?;
-            Ok(Self { key: K::FORMAT.decode(Some(key))?, start })
+            Ok(Self { key: K::FORMAT.decode_written(Some(key), writer)?, start })
         },
     };
 }
@@ -88,7 +88,7 @@ struct Shown {
 
 const fn encoding<K: Message, const N: usize>(name: &'static str) -> Encoding {
     let notation = Notation::Converted { to_json: to_json::<K, N>, from_json: from_json::<K, N> };
-    Encoding { name, notation, unplaced: N * TIME }
+    Encoding { name, notation, unplaced: N * TIME, framing: K::FORMAT.encoding.framing }
 }
 
 fn to_json<K: Message, const N: usize>(bytes: &[u8]) -> Result<String> {

@@ -8,7 +8,7 @@ const CLIENT_PREFIXES: &[&str] = &["", "consumer.", "main.consumer.", "producer.
 const OTHER_CONSUMERS: &[&str] = &["restore.consumer.", "global.consumer."];
 
 const STREAMS: &str = "
-    acceptable.recovery.lag auto.register.schemas basic.auth.credentials.source basic.auth.user.info
+    acceptable.recovery.lag
     buffered.records.per.partition built.in.metrics.version default.deserialization.exception.handler default.dsl.store
     default.key.serde default.list.key.serde.inner default.list.key.serde.type default.list.value.serde.inner
     default.list.value.serde.type default.production.exception.handler default.value.serde
@@ -18,8 +18,8 @@ const STREAMS: &str = "
     probing.rebalance.interval.ms processing.exception.handler processor.wrapper.class production.exception.handler
     rack.aware.assignment.non_overlap_cost rack.aware.assignment.strategy
     rack.aware.assignment.traffic_cost rocksdb.config.setter
-    schema.registry.basic.auth.user.info schema.registry.url specific.avro.reader
-    task.assignor.class task.timeout.ms topology.optimization upgrade.from use.latest.version window.size.ms
+    specific.avro.reader specific.protobuf.key.type specific.protobuf.value.type json.key.type json.value.type
+    task.assignor.class task.timeout.ms topology.optimization upgrade.from window.size.ms
     windowed.inner.class.serde windowstore.changelog.additional.retention.ms";
 
 const CLIENTS: &str = "
@@ -67,7 +67,7 @@ pub(super) fn meaningless() -> impl Iterator<Item = String> {
     let of_clients = CLIENTS.split_whitespace().flat_map(move |name| prefixed(CLIENT_PREFIXES, name));
     let of_consumers = CLIENTS.split_whitespace().chain(clients::consumer_names()).chain(["auto.offset.reset"]);
     let of_others = of_consumers.flat_map(move |name| prefixed(OTHER_CONSUMERS, name));
-    STREAMS.split_whitespace().map(String::from).chain(of_clients).chain(of_others)
+    STREAMS.split_whitespace().map(String::from).chain(of_clients).chain(of_others).chain(super::registry::names())
 }
 
 /// Refuses what would break the guarantee, or change results if it were ignored.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HttpSettings, TokenSource};
+use super::{HttpSettings, RegistrySettings, TokenSource};
 use crate::time::{Timestamp, millis, secs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -92,6 +92,8 @@ pub(crate) struct Settings {
     pub present: Timestamp,
     pub clients: ClientProperties,
     pub http: HttpSettings,
+    /// Read only if a topic has schemas.
+    pub registry: RegistrySettings,
 }
 
 impl Settings {
@@ -132,6 +134,7 @@ impl Settings {
             present: Timestamp::MIN,
             clients: ClientProperties::default(),
             http: HttpSettings::default(),
+            registry: RegistrySettings::default(),
         }
     }
 

@@ -6,6 +6,7 @@ use crate::codec::Format;
 use crate::component::Outbox;
 use crate::error::Result;
 use crate::record::{RawRecord, Record, TopicId};
+use crate::registry::Reading;
 use crate::time::Timestamp;
 use crate::topology::{Edge, Outlet, Reader};
 
@@ -39,6 +40,7 @@ impl<K: 'static, V: 'static> Input<K, V> {
         graph.add_source(topic, move |task| {
             // Each topic that matches has a reader of its own.
             let next = if is_pattern { children.build_once(node, task) } else { children.build(task) }?;
+            let (key, value) = (Reading::new(key, task.registry()), Reading::new(value, task.registry()));
             Ok(Box::new(Decoder { key, value, time: time.clone(), ruled: None, held: None, next }))
         });
         graph.routing.add(topic, key);
@@ -49,8 +51,8 @@ impl<K: 'static, V: 'static> Input<K, V> {
 }
 
 struct Decoder<K, V> {
-    key: Format<K>,
-    value: Format<V>,
+    key: Reading<K>,
+    value: Reading<V>,
     time: TimeRules<V>,
     ruled: Option<Timestamp>,
     held: Option<Record<K, V>>,
@@ -59,8 +61,8 @@ struct Decoder<K, V> {
 
 impl<K, V> Reader for Decoder<K, V> {
     fn load(&mut self, record: &RawRecord<'_>) -> Result<Timestamp> {
-        let key = decode(self.key, record.key, "key")?;
-        let value = decode(self.value, record.value, "value")?;
+        let key = self.key.decode(record.key, "key")?;
+        let value = self.value.decode(record.value, "value")?;
         let timestamp = self.time.timestamp(&value, record.timestamp)?;
         self.ruled = self.time.watermark(&value, timestamp);
         self.held = Some(Record { key, value, timestamp, headers: record.headers.clone() });
@@ -74,10 +76,4 @@ impl<K, V> Reader for Decoder<K, V> {
     fn release(&mut self, out: &mut dyn Outbox) -> Result<()> {
         self.held.take().map_or(Ok(()), |record| self.next.push(record, out))
     }
-}
-
-pub(super) fn decode<T>(format: Format<T>, bytes: Option<&[u8]>, part: &str) -> Result<T> {
-    format
-        .decode(bytes)
-        .map_err(|error| error.context(format_args!("cannot decode the {part} as {}", format.encoding.name)))
 }

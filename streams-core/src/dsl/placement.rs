@@ -1,6 +1,6 @@
 //! What is known of the partitions that a stream's keys are in.
 
-use crate::codec::Encoding;
+use crate::codec::{Encoding, Framing};
 
 /// Whether records with equal keys are known to be in one partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +27,13 @@ pub(crate) enum Rule {
 }
 
 impl Placement {
-    /// As a producer places keys of this encoding.
+    /// As a producer places keys of this encoding. A schema or its id is hashed with the key, so when that changes,
+    /// an equal key moves.
     pub fn of_source(key: Encoding) -> Self {
-        Self::Placed(if key.is_java() { Rule::Standard } else { Rule::Codec(key.name) })
+        match key.framing {
+            Framing::Bare => Self::Placed(if key.is_java() { Rule::Standard } else { Rule::Codec(key.name) }),
+            Framing::Connect(_) | Framing::Registry(_) => Self::Scattered,
+        }
     }
 
     pub fn rule(self) -> Rule {

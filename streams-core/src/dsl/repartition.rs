@@ -106,6 +106,14 @@ impl<K: Key, V: Data> Internal<K, V> {
         Self { topic: graph.add_topic(&name, TopicRole::Repartition, key.encoding, value.encoding), key, value }
     }
 
+    /// The topic that an earlier [`Self::new`] made with this name and these types.
+    pub fn existing(graph: &GraphRef, name: &str) -> Option<Self> {
+        let graph = graph.edit();
+        let name = graph.internal_topic(name, "repartition");
+        let topic = TopicId(graph.shape.topics.iter().position(|topic| *topic.name == *name)?);
+        Some(Self { topic, key: Format::of::<Ordered>(), value: Format::of::<Binary>() })
+    }
+
     /// Writes each record to the partition of its key.
     pub fn writer(self) -> Edge<K, V> {
         self.writer_by(partitioning_bytes)

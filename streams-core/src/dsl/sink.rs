@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Stream;
 use crate::component::{Encoder, Output, Target};
 use crate::record::TopicId;
+use crate::registry::ChosenTopics;
 use crate::topology::{Shared, edge};
 
 impl<K: 'static, V: 'static> Stream<K, V> {
@@ -38,12 +39,17 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     pub fn to_chosen(self, fallback: Output<K, V>, choose: impl Fn(&K, &V) -> Option<String> + Shared) {
         self.add_sink("to_chosen", fallback.topic);
         let choose = Arc::new(choose);
-        self.outlet.attach(move |_| {
+        self.outlet.attach(move |task| {
             let (mut encoder, choose) = (Encoder::default(), choose.clone());
+            let mut chosen = ChosenTopics::new(task.registry(), [fallback.key.encoding, fallback.value.encoding]);
             Ok(edge(move |record, out| {
                 let name = choose(&record.key, &record.value);
-                let target = name.as_deref().map_or(Target::Topic(fallback.topic), Target::Named);
-                out.send(target, &encoder.encode(fallback.key, fallback.value, record)?)
+                let record = encoder.encode(fallback.key, fallback.value, record)?;
+                match (name.as_deref(), &mut chosen) {
+                    (None, _) => out.send(Target::Topic(fallback.topic), &record),
+                    (Some(name), None) => out.send(Target::Named(name), &record),
+                    (Some(name), Some(chosen)) => out.send(Target::Named(name), &chosen.stamp(name, &record)?),
+                }
             }))
         });
     }

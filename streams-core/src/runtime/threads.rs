@@ -35,7 +35,11 @@ impl<T> Mailbox<T> {
 
 /// Checks and creates topics, then starts. The desk is told when everything has stopped.
 pub(crate) fn start(services: Services, desk: Arc<Desk>) -> Result<()> {
-    let (services, layout) = prepare(&services)?;
+    let (mut services, layout) = prepare(&services)?;
+    // After the topics are found, so that a mistyped name leaves no subject behind.
+    if let Some(registered) = services.blueprint.registered()? {
+        services.blueprint = Arc::new(registered);
+    }
     desk.adopt(&services.blueprint);
     thread::Builder::new().name("coordinator".into()).spawn(move || {
         desk.host();

@@ -30,8 +30,9 @@ pub(super) struct Input {
     horizon: Timestamp,
     /// The offset and time of the record that the readers hold.
     head: Option<(i64, Timestamp)>,
-    /// The head record as it was read, in a task that keeps an undo log.
-    copy: Option<Shelf<()>>,
+    /// The head record as it was read, in a task that keeps an undo log, or if it could not be decoded.
+    copy: Shelf<()>,
+    keeps_copies: bool,
     /// Records below this offset were committed before each input's `known_end` was looked up.
     covered: i64,
     known_end: i64,
@@ -70,7 +71,8 @@ impl Input {
             internal,
             horizon: Timestamp::MAX,
             head: None,
-            copy: None,
+            copy: Shelf::default(),
+            keeps_copies: false,
             covered: 0,
             known_end: 0,
             // A repartition topic's watermarks would start the wait afresh for ever.
@@ -121,7 +123,7 @@ impl Input {
     }
 
     pub fn keep_copies(&mut self) {
-        self.copy = Some(Shelf::default());
+        self.keeps_copies = true;
     }
 
     /// Where the head record was read.
@@ -169,11 +171,11 @@ impl Input {
             return Ok(Some(Turn::Watermark(index, Box::new(report))));
         }
         self.traffic.count(&record);
-        if let Some(copy) = &mut self.copy {
-            copy.clear();
-            copy.push((), &record);
-        }
         let time = decode(&mut self.readers, &record, self.horizon);
+        if self.keeps_copies || time.is_err() {
+            self.copy.clear();
+            self.copy.push((), &record);
+        }
         Ok(self.set_head(offset, time).err().map(|setback| Turn::Bad(index, setback)))
     }
 
@@ -185,8 +187,8 @@ impl Input {
     }
 }
 
-fn only_record(copy: &Option<Shelf<()>>) -> RawRecord<'_> {
-    copy.iter().flat_map(Shelf::iter).next().expect("a task with an undo log copies each head record").1
+fn only_record(copy: &Shelf<()>) -> RawRecord<'_> {
+    copy.iter().next().expect("a head record that can fail has been copied").1
 }
 
 #[inline]

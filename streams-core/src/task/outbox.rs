@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use super::meters::Traffic;
 use super::shelf::Shelf;
 use crate::broker::{BrokerError, BrokerResult, Committed, Destination, Membership, Write, check_size};
+use crate::codec::Stamper;
 use crate::component::{Commons, Outbox, Target};
 use crate::error::Result;
 use crate::metrics::{Metrics, Tallies};
@@ -34,6 +35,7 @@ pub(crate) struct Transaction {
     staged: Shelf<(Destination, i32)>,
     /// Whether a record has been refused since staging began.
     pub refused: bool,
+    stamper: Stamper,
     tallies: Tallies,
     /// By a destination's handle.
     traffic: Vec<Option<Traffic>>,
@@ -56,6 +58,7 @@ impl Transaction {
             staging: None,
             staged: Shelf::default(),
             refused: false,
+            stamper: Stamper::default(),
             tallies,
             traffic,
         }
@@ -190,6 +193,24 @@ impl Outbox for Transaction {
     }
 
     fn send(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
+        if self.shape.schema_ids.is_empty() { self.write(to, record) } else { self.write_stamped(to, record) }
+    }
+}
+
+impl Transaction {
+    /// A key's schema id has a say in its partition, as in Java.
+    #[inline(never)]
+    fn write_stamped(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
+        let (Target::Topic(topic) | Target::PlacedBy(topic, _) | Target::Partition(topic, _)) = to else {
+            return self.write(to, record);
+        };
+        let (ids, mut stamper) = (self.shape.schema_ids[topic.0], std::mem::take(&mut self.stamper));
+        let sent = self.write(to, &stamper.stamp(ids, record));
+        self.stamper = stamper;
+        sent
+    }
+
+    fn write(&mut self, to: Target<'_>, record: &RawRecord<'_>) -> Result<()> {
         let destination = match to {
             Target::Topic(topic) | Target::PlacedBy(topic, _) | Target::Partition(topic, _) => self.listed(topic)?,
             Target::Named(topic) => self.named(topic)?,

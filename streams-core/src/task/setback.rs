@@ -64,8 +64,10 @@ struct Retry {
     at: Option<Duration>,
 }
 
-/// The part of a task that deals with setbacks, once it keeps an undo log.
+/// The part of a task that deals with setbacks.
 pub(super) struct Safeguard {
+    /// Without an undo log, only a record that is still to be decoded can be put off.
+    pub undoes: bool,
     pub record_limit: usize,
     attempts: u64,
     retry: Option<Retry>,
@@ -73,9 +75,9 @@ pub(super) struct Safeguard {
 }
 
 impl Safeguard {
-    pub fn new(services: &Services) -> Self {
+    pub fn new(services: &Services, undoes: bool) -> Self {
         let record_limit = record_limit(&services.blueprint.settings);
-        Self { record_limit, attempts: 0, retry: None, quiet_until: Duration::ZERO }
+        Self { undoes, record_limit, attempts: 0, retry: None, quiet_until: Duration::ZERO }
     }
 
     pub fn next_attempt(&mut self) -> u64 {
@@ -109,6 +111,9 @@ impl Safeguard {
             let mut backoff = earlier.map_or_else(Backoff::default, |retry| retry.backoff);
             let delay = backoff.next_delay();
             self.retry = Some(Retry { input: index, offset: origin.offset, backoff, at: Some(now.uptime + delay) });
+            if setback.error.is_awaited() {
+                return Ok(());
+            }
             blueprint.metrics.series(&RETRIES, [&origin.topic]).increment();
             self.log(format_args!("trying {origin} again in {delay:?}: {}", setback.error), services, now);
             return Ok(());

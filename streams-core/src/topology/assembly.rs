@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::executor::Executor;
 use crate::metrics::Sheet;
 use crate::record::RawRecord;
+use crate::registry::Registry;
 use crate::store::{KeyValueStore, Shard};
 use crate::time::{Clock, Timestamp};
 
@@ -154,6 +155,10 @@ impl<'a> Assembly<'a> {
 
     pub(crate) fn shape(&self) -> &Shape {
         &self.blueprint.shape
+    }
+
+    pub(crate) fn registry(&self) -> Option<&Arc<Registry>> {
+        self.blueprint.registry.as_ref()
     }
 
     /// This process's copy of a global table.

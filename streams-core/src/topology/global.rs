@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Shown;
 use crate::error::Result;
 use crate::record::RawRecord;
+use crate::registry::Registry;
 
 /// One process's copy of a topic, which all its workers read.
 pub(crate) trait GlobalCopy: Any + Send + Sync {
@@ -13,7 +14,7 @@ pub(crate) trait GlobalCopy: Any + Send + Sync {
     fn blank(&self) -> Arc<dyn GlobalCopy>;
 
     /// Starts from no rows. There is one writer at a time.
-    fn writer(self: Arc<Self>) -> Box<dyn GlobalWriter>;
+    fn writer(self: Arc<Self>, registry: Option<&Arc<Registry>>) -> Box<dyn GlobalWriter>;
 
     /// Whether anything has been published.
     fn is_loaded(&self) -> bool;

@@ -13,6 +13,7 @@ use crate::component::Listener;
 use crate::config::{Given, Settings, SettingsReader};
 use crate::error::Result;
 use crate::metrics::Metrics;
+use crate::registry::Registry;
 use crate::store::StoreSpec;
 
 const LONGEST_TOPIC_NAME: usize = 249;
@@ -54,6 +55,8 @@ pub(crate) struct Blueprint {
     pub listener: Option<Listener>,
     pub legacy: Arc<Legacy>,
     pub given: Arc<Given>,
+    /// `None` unless the application has schemas, and runs on Kafka.
+    pub registry: Option<Arc<Registry>>,
     routing: Arc<Routing>,
     readers: Arc<Readers>,
 }
@@ -81,6 +84,7 @@ impl Blueprint {
             listener: self.listener.clone(),
             legacy: self.legacy.clone(),
             given: self.given.clone(),
+            registry: self.registry.clone(),
             routing: self.routing.clone(),
             readers: self.readers.clone(),
         }
@@ -232,6 +236,7 @@ impl Graph {
     pub fn finish(mut self) -> Result<Blueprint> {
         self.carry_watermarks();
         self.add_dead_letters();
+        self.settle_schemas();
         if self.readers.is_empty() {
             self.refuse("the topology reads no topic; call `stream` on an `Input` in `build`".into());
         }
@@ -255,6 +260,7 @@ impl Graph {
             listener: self.listener,
             legacy: Arc::new(self.legacy),
             given: Arc::new(given),
+            registry: None,
             routing: Arc::new(self.routing),
             readers: Arc::new(self.readers),
         })

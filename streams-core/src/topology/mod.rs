@@ -13,6 +13,7 @@ mod inputs;
 mod legacy;
 mod marks;
 mod routing;
+mod schemas;
 mod served;
 mod shape;
 mod showcase;

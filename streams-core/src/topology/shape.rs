@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Contents, Detour, Inputs, Timing};
-use crate::codec::Encoding;
+use crate::codec::{Encoding, SchemaIds};
 use crate::error::Result;
 pub(crate) use crate::record::TopicId;
 use crate::store::StoreSpec;
@@ -40,6 +40,8 @@ pub(crate) struct Shape {
     pub global_reads: Vec<(NodeId, TopicId)>,
     /// The topics of the `queryable` global tables, by name.
     pub served_globals: BTreeMap<String, TopicId>,
+    /// By topic. Empty unless the application has schemas, and runs on Kafka.
+    pub schema_ids: Vec<SchemaIds>,
 }
 
 #[derive(Clone, Debug)]

@@ -120,6 +120,7 @@ impl Worker {
             .values()
             .filter_map(Task::retry_at)
             .chain(look_again)
+            .chain(self.globals.retry_at())
             .chain(Some(self.resume_at).filter(|at| *at > now.uptime))
             .min()
     }

@@ -4,6 +4,7 @@
 //! `SCENARIO=Joins.table` runs only those whose names start so.
 
 mod aggregates;
+mod connect;
 mod history;
 mod java;
 mod joins;

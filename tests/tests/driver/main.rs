@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod async_calls;
+mod connect;
 mod control;
 mod dead_letters;
 mod emitters;
@@ -14,6 +15,7 @@ mod partitioners;
 mod placement;
 mod queries;
 mod query_kinds;
+mod schemas;
 mod sources;
 mod stateless;
 mod store_codecs;

@@ -16,6 +16,7 @@ mod queries;
 mod records;
 mod recovery;
 mod redeploys;
+mod schemas;
 mod security;
 mod state;
 mod tally;

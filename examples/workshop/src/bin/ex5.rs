@@ -1,4 +1,6 @@
 //! Lists the prescriptions for each disease, while their doctor and their disease exist.
+//!
+//! Its inputs are a database's tables as Kafka Connect writes them, with or without its envelope.
 
 use std::collections::BTreeSet;
 
@@ -8,14 +10,14 @@ use streams_core::prelude::*;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Every topic's key, and all that matters here of a doctor or a disease.
-#[message(json)]
+#[message(connect)]
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Id {
     id: i64,
 }
 
 /// Sorts by its id.
-#[message(json)]
+#[message(connect)]
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Prescription {
     id: i64,
@@ -97,8 +99,11 @@ mod tests {
     fn started(first: usize) -> Result<Driver> {
         let steps: [fn(&mut Driver) -> Result<()>; 5] = [
             |driver| driver.send(App::DOCTORS, Id { id: 1 }, Id { id: 1 }),
-            // Another producer's spacing puts this key in another partition.
-            |driver| driver.send_bytes(App::DOCTORS, Some(br#"{ "id": 2 }"#), Some(br#"{"id":2,"name":"Who"}"#)),
+            |driver| {
+                let key = br#"{"schema":{"type":"struct"},"payload":{"id":2}}"#;
+                let row = br#"{"schema":{"type":"struct"},"payload":{"id":2,"name":"Who"}}"#;
+                driver.send_bytes(App::DOCTORS, Some(key), Some(row))
+            },
             |driver| driver.send(App::DISEASES, Id { id: 7 }, Id { id: 7 }),
             |driver| prescribe(driver, 11, 2, "B"),
             |driver| prescribe(driver, 10, 1, "C"),

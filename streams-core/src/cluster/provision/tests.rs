@@ -1,12 +1,12 @@
 use super::*;
 use crate::broker::Embedded;
-use crate::codec::{Encoding, Notation};
+use crate::codec::{Encoding, Message};
 use crate::record::{Partition, Record};
 use crate::store::StoreSpec;
 use crate::time::Timestamp;
 use crate::topology::{StoreId, Subtopology, TopicId, TopicSpec};
 
-const TEXT: Encoding = Encoding { name: "text", notation: Notation::Text, unplaced: 0 };
+const TEXT: Encoding = <String as Message>::FORMAT.encoding;
 
 /// Each sub-topology's sources, sinks and stores. Topics that begin with `r` are repartition topics.
 fn shape(parts: &[(&[&'static str], &[&'static str], &[&str])]) -> Shape {

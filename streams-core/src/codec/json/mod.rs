@@ -29,9 +29,14 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Json {
     }
 
     fn decode(bytes: &[u8]) -> Result<T> {
-        nesting::check(bytes)?;
-        sonic_rs::from_slice(bytes).map_err(explain)
+        read(bytes)
     }
+}
+
+#[inline]
+pub(super) fn read<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    nesting::check(bytes)?;
+    sonic_rs::from_slice(bytes).map_err(explain)
 }
 
 /// One short line. The parser's own message has several, and can quote a string of any length.

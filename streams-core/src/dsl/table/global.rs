@@ -12,10 +12,10 @@ use rpds::HashTrieMap;
 
 use crate::codec::{Data, Format, Key};
 use crate::component::Outbox;
-use crate::dsl::input::decode;
 use crate::dsl::{GraphRef, Input};
 use crate::error::Result;
 use crate::record::{RawRecord, TopicId};
+use crate::registry::{Reading, Registry};
 use crate::time::Timestamp;
 use crate::topology::{Assembly, GlobalCopy, GlobalWriter, Graph, Lifecycle, NodeId, Shown, parse_key};
 
@@ -144,8 +144,9 @@ impl<K: Key + Sync, V: Data + Sync> GlobalCopy for Published<K, V> {
         Self::blank_of(self.key, self.value)
     }
 
-    fn writer(self: Arc<Self>) -> Box<dyn GlobalWriter> {
-        Box::new(Writer { rows: Map::default(), published: self })
+    fn writer(self: Arc<Self>, registry: Option<&Arc<Registry>>) -> Box<dyn GlobalWriter> {
+        let (key, value) = (Reading::new(self.key, registry), Reading::new(self.value, registry));
+        Box::new(Writer { key, value, rows: Map::default(), published: self })
     }
 
     fn is_loaded(&self) -> bool {
@@ -159,14 +160,16 @@ impl<K: Key + Sync, V: Data + Sync> GlobalCopy for Published<K, V> {
 }
 
 struct Writer<K: Key, V> {
+    key: Reading<K>,
+    value: Reading<Option<V>>,
     rows: Map<K, V>,
     published: Arc<Published<K, V>>,
 }
 
 impl<K: Key, V> GlobalWriter for Writer<K, V> {
     fn apply(&mut self, record: &RawRecord<'_>) -> Result<()> {
-        let key = decode(self.published.key, record.key, "key")?;
-        match decode(self.published.value, record.value, "value")? {
+        let key = self.key.decode(record.key, "key")?;
+        match self.value.decode(record.value, "value")? {
             Some(value) => self.rows.insert_mut(key, value),
             None => drop(self.rows.remove_mut(&key)),
         }

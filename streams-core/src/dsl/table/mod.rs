@@ -5,6 +5,7 @@
 
 mod global;
 mod regroup;
+mod replicate;
 mod source;
 mod view;
 

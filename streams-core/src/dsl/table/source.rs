@@ -8,11 +8,12 @@ use super::{Table, Viewer};
 use crate::codec::{Data, Key};
 use crate::dsl::java_state::converter;
 use crate::dsl::materialized::StoreChoice;
+use crate::dsl::repartition::Internal;
 use crate::dsl::wiring::{StateStore, StoreKind, StoreOf, StoreOptions};
-use crate::dsl::{Input, Materialized, Stream};
+use crate::dsl::{Input, Materialized, Placement, Stream};
 use crate::record::Record;
 use crate::store::{KeyValueStore, VersionedStore};
-use crate::topology::edge;
+use crate::topology::{TopicRole, edge};
 
 impl<K: Key, V: Data> Input<K, Option<V>> {
     /// The latest value of each key, where null deletes. Every record is a change, and the last offset wins.
@@ -25,12 +26,24 @@ impl<K: Key, V: Data> Input<K, Option<V>> {
     pub fn table(&self) -> Table<K, V> {
         self.require_one_topic("table");
         self.require_standard_partitions("table");
-        let changes = self.stream();
+        let is_scattered = Placement::of_source(self.key.encoding) == Placement::Scattered;
+        let changes = if is_scattered { self.gathered() } else { self.stream() };
         changes.graph.edit().shape.tables.push(changes.node);
         let StoreOptions { key, value, .. } = StoreOptions::default();
         let rows = converter::<KeyValueStore<K, V>, _>((self.key, self.value), |row| row, (key, value));
         changes.graph.edit().legacy.table_rows.insert(self.topic, rows);
         Table { changes, rows: Rows::Topic(self.topic) }
+    }
+
+    /// The records with equal keys brought together, through one repartition for all of this input's tables.
+    fn gathered(&self) -> Stream<K, Option<V>> {
+        let role = self.graph.edit().shape.topic(self.topic).role;
+        let TopicRole::Input { field } = role else { unreachable!("only a declared input has `table`") };
+        let name = format!("{field}-table");
+        match Internal::existing(&self.graph, &name) {
+            Some(internal) => internal.read(&self.graph),
+            None => self.stream().repartition(&name),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ impl Task {
     /// Call before the first record.
     pub fn keep_undo_log(&mut self) {
         self.inputs.iter_mut().for_each(Input::keep_copies);
-        self.safeguard = Some(Safeguard::new(&self.services));
+        self.safeguard = Some(Safeguard::new(&self.services, true));
     }
 
     /// When the record that an outage has put off will be tried again.
@@ -25,7 +25,7 @@ impl Task {
     /// Processes an input's head record, and says whether it took effect.
     #[inline]
     pub(super) fn release(&mut self, index: usize, out: &mut Transaction, now: Now) -> Result<bool, Fault> {
-        if self.safeguard.is_none() {
+        if !self.safeguard.as_ref().is_some_and(|safeguard| safeguard.undoes) {
             self.inputs[index].release(index, &self.scope, out)?;
             return Ok(true);
         }
@@ -84,6 +84,9 @@ impl Task {
         now: Now,
     ) -> Result<(), Fault> {
         let input = &mut self.inputs[index];
+        if setback.stage == Stage::Decoding && setback.error.is_transient() {
+            self.safeguard.get_or_insert_with(|| Safeguard::new(&self.services, false));
+        }
         match &mut self.safeguard {
             Some(safeguard) => safeguard.settle((index, input), setback, &self.services, out, now),
             None => Err(setback.into_fault(input.origin())),

@@ -3,14 +3,17 @@
 mod calls;
 mod copy;
 mod counts;
+mod customers;
 mod evolving;
 mod heir;
+mod invoices;
 mod joins;
 mod kinds;
 mod latest;
 mod ledger;
 mod notes;
 mod pairs;
+mod schemas;
 mod tally;
 mod tokens;
 mod typed;
@@ -28,6 +31,9 @@ fn main() -> ExitCode {
         Some("evolving") => evolving::App::main_from(arguments),
         Some("heir") => heir::App::main_from(arguments),
         Some("heir-words") => heir::Words::main_from(arguments),
+        Some("customers") => customers::App::main_from(arguments),
+        Some("invoices") => invoices::App::main_from(arguments),
+        Some("schemas") => schemas::App::main_from(arguments),
         Some("latest") => latest::App::main_from(arguments),
         Some("notes") => notes::App::main_from(arguments),
         Some("joins") => joins::App::main_from(arguments),

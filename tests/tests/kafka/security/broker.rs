@@ -115,7 +115,7 @@ impl SecuredBroker {
 }
 
 /// An authority, a broker and a client that it has signed, and a stranger who has signed for itself.
-fn make_certificates() -> TempDir {
+pub fn make_certificates() -> TempDir {
     let files = TempDir::new().unwrap();
     let openssl = |line: String| succeed(Command::new("openssl").args(line.split_whitespace()).current_dir(&files));
     let signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE";

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use streams_tests::{Launch, Process, Scenario, Sent, Signal, unsigned_token};
 
+pub use self::broker::make_certificates;
 use self::broker::{Listener, SECRET, SecuredBroker};
 use crate::{tally, visits};
 
