@@ -6,6 +6,7 @@ use super::GraphRef;
 use super::wiring::{StateStore, StoreKind, StoreOf};
 use crate::codec::{Data, Format, Key, Message, partitioning_bytes};
 use crate::error::Result;
+use crate::registry::{Reading, Registry};
 use crate::store::{KeyValueStore, Session, SessionStore, WindowStore};
 use crate::time::Timestamp;
 use crate::topology::{Bequest, Convert, Converted, Span};
@@ -83,6 +84,7 @@ impl JavaState {
             }
             Some(_) => {}
         }
+        graph.legacy.has_schemas |= key.encoding.has_schema() || value.encoding.has_schema();
         let convert = converter::<S::Inner, _>((key, value), Some, (ours.key, ours.value));
         if graph.legacy.declared.insert(store, Bequest { java_store: java_store.to_owned(), convert }).is_some() {
             graph.refuse(format!("the store `{name}` can inherit only one of Java's"));
@@ -160,19 +162,25 @@ pub(crate) fn converter<S: Inheritable, V: 'static>(
     row: fn(V) -> Option<S::Value>,
     (our_key, our_value): (Format<S::Key>, Format<S::Value>),
 ) -> Convert {
-    Arc::new(move |key, value| {
-        let (mut placing, mut buffer) = (Vec::new(), Vec::new());
-        let (key, span) = S::read_key(key, |bytes| {
-            let plain = super::input::decode(java_key, Some(bytes), "key")?;
-            partitioning_bytes(&plain, &mut placing).map(|()| plain)
-        })?;
-        let key = our_key.encode(&key, &mut buffer)?.unwrap_or_default().to_vec();
-        let value = value.map(|bytes| super::input::decode(java_value, Some(bytes), "value")).transpose()?;
-        let value = match value.and_then(row) {
-            Some(value) => our_value.encode(&value, &mut buffer)?.map(<[u8]>::to_vec),
-            None => None,
-        };
-        Ok(Converted { key, value, placing, span })
+    Arc::new(move |settings| {
+        let has_schemas = java_key.encoding.has_schema() || java_value.encoding.has_schema();
+        let registry = has_schemas.then(|| Registry::connect(settings).map(Arc::new)).transpose()?;
+        let (mut java_key, mut java_value) =
+            (Reading::new(java_key, registry.as_ref()), Reading::new(java_value, registry.as_ref()));
+        Ok(Box::new(move |key, value| {
+            let (mut placing, mut buffer) = (Vec::new(), Vec::new());
+            let (key, span) = S::read_key(key, |bytes| {
+                let plain = java_key.decode(Some(bytes), "key")?;
+                partitioning_bytes(&plain, &mut placing).map(|()| plain)
+            })?;
+            let key = our_key.encode(&key, &mut buffer)?.unwrap_or_default().to_vec();
+            let value = value.map(|bytes| java_value.decode(Some(bytes), "value")).transpose()?;
+            let value = match value.and_then(row) {
+                Some(value) => our_value.encode(&value, &mut buffer)?.map(<[u8]>::to_vec),
+                None => None,
+            };
+            Ok(Converted { key, value, placing, span })
+        }))
     })
 }
 
@@ -180,10 +188,12 @@ pub(crate) fn converter<S: Inheritable, V: 'static>(
 mod tests {
     use super::*;
     use crate::dsl::wiring::StoreOptions;
+    use crate::topology::Converter;
 
-    fn from_text<S: Inheritable<PlainKey = String, Value = i64>>() -> Convert {
+    fn from_text<S: Inheritable<PlainKey = String, Value = i64>>() -> Converter {
         let ours = StoreOptions::default();
-        converter::<S, _>((Message::FORMAT, Message::FORMAT), Some, (ours.key, ours.value))
+        converter::<S, _>((Message::FORMAT, Message::FORMAT), Some, (ours.key, ours.value))(&Default::default())
+            .unwrap()
     }
 
     #[test]
@@ -194,9 +204,9 @@ mod tests {
             [&b"key"[..], &start, &[0; 4]].concat(),
             [&b"key"[..], &end, &start].concat(),
         ];
-        let kinds =
+        let mut kinds =
             [from_text::<KeyValueStore<_, _>>(), from_text::<WindowStore<_, _>>(), from_text::<SessionStore<_, _>>()];
-        for (kind, convert) in kinds.iter().enumerate() {
+        for (kind, convert) in kinds.iter_mut().enumerate() {
             let read = keys.each_ref().map(|key| convert(key, Some(&7_i64.to_be_bytes())).is_ok());
             assert_eq!(read, [0, 1, 2].map(|index| index == kind));
         }
@@ -204,11 +214,11 @@ mod tests {
 
     #[test]
     fn arbitrary_keys_are_read_or_refused() {
-        let (mut random, kinds) =
+        let (mut random, mut kinds) =
             (fastrand::Rng::with_seed(1), [from_text::<WindowStore<_, _>>(), from_text::<SessionStore<_, _>>()]);
         for _ in 0..20_000 {
             let key: Vec<_> = (0..random.usize(..24)).map(|_| random.u8(..) * u8::from(random.u8(..4) == 0)).collect();
-            for converted in kinds.iter().filter_map(|convert| convert(&key, None).ok()) {
+            for converted in kinds.iter_mut().filter_map(|convert| convert(&key, None).ok()) {
                 assert!(key.starts_with(&converted.placing) && converted.span.unwrap().start >= Timestamp(0));
             }
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{StoreId, TopicId};
+use crate::config::RegistrySettings;
 use crate::error::Result;
 use crate::time::Timestamp;
 
@@ -22,6 +23,8 @@ pub(crate) struct Legacy {
     pub left_behind: BTreeSet<String>,
     /// Our stores, or their operators, that inherit nothing.
     pub starting_empty: BTreeSet<String>,
+    /// Whether a codec in `declared` has schemas.
+    pub has_schemas: bool,
 }
 
 pub(crate) struct Bequest {
@@ -29,8 +32,11 @@ pub(crate) struct Bequest {
     pub convert: Convert,
 }
 
+/// Makes a converter, and connects it to the Schema Registry if Java's codecs have schemas.
+pub(crate) type Convert = Arc<dyn Fn(&RegistrySettings) -> Result<Converter> + Send + Sync>;
+
 /// From the key and the value of one of Java's changelog records.
-pub(crate) type Convert = Arc<dyn Fn(&[u8], Option<&[u8]>) -> Result<Converted> + Send + Sync>;
+pub(crate) type Converter = Box<dyn FnMut(&[u8], Option<&[u8]>) -> Result<Converted>>;
 
 pub(crate) struct Converted {
     /// In the store's own codec, as is the value.

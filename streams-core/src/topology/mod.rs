@@ -32,7 +32,9 @@ pub(crate) use self::graph::{Blueprint, Globals, Graph};
 pub(crate) use self::grid::WindowGrid;
 use self::inputs::Inputs;
 pub use self::legacy::Span;
-pub(crate) use self::legacy::{Bequest, Convert, Converted, JavaClock, Legacy, WindowAggregate, WindowRules};
+pub(crate) use self::legacy::{
+    Bequest, Convert, Converted, Converter, JavaClock, Legacy, WindowAggregate, WindowRules,
+};
 pub use self::routing::Route;
 pub(crate) use self::routing::{Place, Routing};
 pub use self::served::Served;

@@ -47,7 +47,7 @@ impl Graph {
                 store.name
             ));
         }
-        if topics.iter().any(TopicSpec::has_schemas) {
+        if self.legacy.has_schemas || topics.iter().any(TopicSpec::has_schemas) {
             let registers = topics.iter().any(|topic| topic.registered().is_some());
             Arc::make_mut(&mut self.settings).registry = config::read_registry(&mut self.config, registers);
         }

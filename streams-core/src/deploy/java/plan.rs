@@ -10,6 +10,7 @@ use super::{REFUSAL, Site};
 use crate::broker::Broker;
 use crate::cluster::replay::extents;
 use crate::cluster::{layout, patience, patterns};
+use crate::config::RegistrySettings;
 use crate::deploy::refuse;
 use crate::error::Result;
 use crate::record::{Partition, TopicId};
@@ -31,6 +32,7 @@ pub(super) struct Transfer<'a> {
     pub changelog: &'a Arc<str>,
     pub partitions: i32,
     pub source: Source<'a>,
+    pub registry: &'a RegistrySettings,
     pub extents: Vec<(Partition, Range<i64>)>,
     pub aggregate: Option<&'a WindowAggregate>,
     /// Whether each entry belongs where our repartition sends its key, and not simply where Java had it.
@@ -126,6 +128,7 @@ impl<'a> Planner<'a, '_> {
             partitions,
             extents: extents(kafka, &source.topic)?,
             source,
+            registry: &self.site.settings.registry,
             aggregate: legacy.aggregates.get(&id),
             follows_keys: is_keyed && !repartitions.is_empty(),
         };

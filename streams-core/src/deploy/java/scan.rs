@@ -10,7 +10,7 @@ use crate::cluster::replay::Replay;
 use crate::error::Result;
 use crate::record::{RawRecord, partition_for};
 use crate::time::Timestamp;
-use crate::topology::Converted;
+use crate::topology::{Converted, Converter};
 
 /// One of Java's records, as an entry of our store.
 pub(super) struct Entry {
@@ -53,9 +53,10 @@ pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
 }
 
 pub(super) fn scan(replay: &mut Replay, transfer: &Transfer, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+    let mut convert = (transfer.source.convert)(transfer.registry)?;
     for (partition, offsets) in &transfer.extents {
         replay.each(partition, offsets.clone(), |offset, record| {
-            let entry = read(transfer, partition.number, record).map_err(|error| {
+            let entry = read(transfer, &mut convert, partition.number, record).map_err(|error| {
                 let store = &transfer.store.name;
                 error.context(format_args!("{REFUSAL}: store `{store}` cannot inherit offset {offset} of {partition}"))
             })?;
@@ -65,14 +66,13 @@ pub(super) fn scan(replay: &mut Replay, transfer: &Transfer, mut visit: impl FnM
     Ok(())
 }
 
-fn read(transfer: &Transfer, from: i32, record: &RawRecord) -> Result<Option<Entry>> {
+fn read(transfer: &Transfer, convert: &mut Converter, from: i32, record: &RawRecord) -> Result<Option<Entry>> {
     // Java's tables drop these.
     let Some(key) = record.key else { return Ok(None) };
-    let converted =
-        patience::until("wait out the codec's outage", || match (transfer.source.convert)(key, record.value) {
-            Err(outage) if outage.is_transient() => Err(BrokerError::Unavailable(outage.to_string())),
-            outcome => Ok(Some(outcome)),
-        })??;
+    let converted = patience::until("wait out the codec's outage", || match convert(key, record.value) {
+        Err(outage) if outage.is_transient() => Err(BrokerError::Unavailable(outage.to_string())),
+        outcome => Ok(Some(outcome)),
+    })??;
     let to = if transfer.follows_keys { partition_for(&converted.placing, transfer.partitions) } else { from };
     if transfer.is_in_place() && (converted.key != key || to != from) {
         return Err("its key would be written or partitioned differently here, and so not be found. Give the store \
