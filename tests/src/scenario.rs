@@ -145,6 +145,26 @@ impl Scenario {
         })
     }
 
+    /// What tells one stall from another: each partition's committed offset, last stable offset and high watermark.
+    pub fn offsets_report(&self, name: &str) -> String {
+        // New clients, since an old one may be what has stalled. They must not panic, as a failing test calls this.
+        let client = |isolation| -> BaseConsumer {
+            client_config(&self.bootstrap).set("group.id", &self.id).set("isolation.level", isolation).create().unwrap()
+        };
+        let (topic, timeout) = (self.topic(name), PATIENCE / 9);
+        let clients = ["read_committed", "read_uncommitted"].map(client);
+        let line = |partition| {
+            let mut list = TopicPartitionList::new();
+            list.add_partition(&topic, partition);
+            let committed = clients[1].committed_offsets(list, timeout).map(|list| list.elements()[0].offset());
+            let [stable, end] = clients.each_ref().map(|it| it.fetch_watermarks(&topic, partition, timeout));
+            let [stable, end] = [stable, end].map(|bounds| bounds.map(|(_, end)| end));
+            format!("{name} {partition}: committed {committed:?}, stable {stable:?}, end {end:?}\n")
+        };
+        let metadata = clients[1].fetch_metadata(Some(&topic), timeout);
+        (0..metadata.map_or(0, |found| found.topics()[0].partitions().len() as i32)).map(line).collect()
+    }
+
     /// How many members the application's group has.
     pub fn members(&self) -> usize {
         let groups = wait_for("the group", || self.admin.inner().fetch_group_list(Some(&self.id), PATIENCE).ok());

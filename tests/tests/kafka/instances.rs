@@ -74,6 +74,7 @@ impl Drop for Traffic<'_> {
                 self.rounds,
                 Vec::from_iter((0..PARTITIONS).map(last))
             );
+            ["in", "side", "out"].iter().for_each(|name| eprint!("{}", self.scenario.offsets_report(name)));
         }
     }
 }
