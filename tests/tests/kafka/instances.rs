@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use streams_tests::{Launch, PrivateBroker, Reader, Scenario, Sent, Signal, wait_until};
+use streams_tests::{Cluster, Launch, PrivateBroker, Reader, Scenario, Sent, Signal, wait_until};
 
 use crate::tally::assert_exact;
 
@@ -178,11 +178,9 @@ fn instances_carry_on_after_the_broker_was_frozen_past_every_timeout() {
     instances.into_iter().for_each(|instance| instance.stop());
 }
 
-/// Fails about one run in three: see "Known fault" in `docs/guarantees.md`.
-#[cfg(feature = "failover")]
 #[test]
-fn results_are_exact_when_three_brokers_lose_their_coordinator_and_a_leader() {
-    let cluster = streams_tests::Cluster::start();
+fn results_are_exact_when_three_brokers_lose_leaders_and_each_coordinator() {
+    let cluster = Cluster::start();
     let scenario = Scenario::on(&cluster.bootstrap());
     let mut traffic = Traffic::new(&scenario);
     let instances = ["a", "b"]
@@ -196,9 +194,9 @@ fn results_are_exact_when_three_brokers_lose_their_coordinator_and_a_leader() {
         traffic.until_shared_by(&["a", "b"]);
         victim
     };
-    // This topic's leader is the transaction coordinator.
+    // These topics' leaders coordinate the transactions and the group. Each leads some of the data too.
     cluster.revive(kill_leader_of("__transaction_state"));
-    kill_leader_of(&scenario.topic("out"));
+    kill_leader_of("__consumer_offsets");
     traffic.assert_exact();
     instances.into_iter().for_each(|instance| instance.stop());
 }

@@ -25,6 +25,9 @@ use crate::time::millis;
 
 type NativeMetadata = Owned<c::rd_kafka_consumer_group_metadata_t>;
 
+// SAFETY: it is plain data.
+unsafe impl Send for NativeMetadata {}
+
 pub(super) struct Member {
     events: Queue,
     client: Arc<Client>,

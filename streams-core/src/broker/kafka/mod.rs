@@ -7,6 +7,7 @@
 
 mod admin;
 mod client;
+mod courier;
 mod cursor;
 mod discovery;
 mod epoch;

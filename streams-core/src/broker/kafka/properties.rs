@@ -95,6 +95,8 @@ impl Properties {
             .set("linger.ms", 100)
             // The wait for the last transaction's markers is a retry.
             .set("retry.backoff.ms", 1)
+            // As in Java. Closing a connection also ends a call that a `Courier` has given up on.
+            .set("connections.max.idle.ms", 540_000)
             .set_millis("message.timeout.ms", settings.transaction_timeout)
             .user(&settings.clients.producer)
             .set("enable.idempotence", true)

@@ -11,6 +11,7 @@ use rdkafka::bindings as c;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::client::{Client, Event, Queue};
+use super::courier::Courier;
 use super::epoch;
 use super::errors::Failure;
 use super::native::{Owned, c_millis, c_string, text};
@@ -34,6 +35,8 @@ const SETTLING: (Duration, Duration) = (millis(4), millis(8));
 /// After a longer one, throughput matters more than latency.
 const SHORT_TRANSACTION: Duration = millis(50);
 const ABORT_TIMEOUT: Duration = secs(1);
+/// Long enough for a cluster to replace a coordinator. A client that waits longer may never ask for the new one.
+const OFFSETS_TIMEOUT: Duration = secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Transaction {
@@ -49,6 +52,8 @@ pub(super) struct Writer {
     client: Arc<Client>,
     group: GroupClient,
     group_id: CString,
+    /// Started by the first transaction that has offsets.
+    courier: Option<Courier>,
     transaction: Transaction,
     timeout: Duration,
     record_limit: usize,
@@ -66,6 +71,7 @@ impl Writer {
             client,
             group,
             group_id: c_string(&settings.application_id)?,
+            courier: None,
             transaction: if transactional_id.is_some() {
                 Transaction::Closed { settled: Instant::now() }
             } else {
@@ -263,11 +269,16 @@ impl Write for Writer {
         }
         let metadata = group::native_metadata(&self.group_id, member)?;
         self.begin()?;
+        let (client, timeout) = (self.client.clone(), self.timeout.min(OFFSETS_TIMEOUT));
         // SAFETY: the call copies its arguments, and the error is ours to free.
-        self.step("add offsets to the transaction", |writer| unsafe {
-            let (client, timeout) = (writer.client.get(), c_millis(writer.timeout));
+        let send = move || unsafe {
+            let (client, timeout) = (client.get(), c_millis(timeout));
             Failure::check_owned(c::rd_kafka_send_offsets_to_transaction(client, list.ptr(), metadata.get(), timeout))
-        })
+        };
+        let courier = self.courier.take().map_or_else(Courier::start, Ok)?;
+        let sent = self.step("add offsets to the transaction", |_| courier.call(timeout, send));
+        self.courier = Some(courier);
+        sent
     }
 
     fn commit(&mut self) -> BrokerResult<()> {
@@ -325,5 +336,37 @@ fn native_headers(headers: &Headers) -> Owned<c::rd_kafka_headers_t> {
             );
         }
         native
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rdkafka::mocking::{MockCluster, MockCoordinator};
+
+    use super::*;
+
+    #[test]
+    fn sending_offsets_gives_up_on_a_dead_coordinator_and_its_client_closes_later() {
+        let cluster = MockCluster::new(2).unwrap();
+        cluster.coordinator(MockCoordinator::Transaction("writer".into()), 1).unwrap();
+        cluster.coordinator(MockCoordinator::Group("app".into()), 2).unwrap();
+        cluster.broker_down(2).unwrap();
+        let bootstrap_servers = cluster.bootstrap_servers();
+        let settings = Settings { bootstrap_servers, transaction_timeout: secs(1), ..Settings::new("app") };
+        let mut writer = Box::new(Writer::new(&settings, Some("writer"), GroupClient::default()).unwrap());
+        let offsets = [(Partition::new("in", 0), Committed { offset: 1, metadata: String::new() })];
+        let member = Membership { generation: 1, member_id: "member".into(), instance_id: None };
+
+        assert!(matches!(writer.send_offsets(&offsets, &member), Err(BrokerError::Unavailable(_))));
+        assert!(writer.commit().is_err());
+        let client = Arc::downgrade(&writer.client);
+        writer.abort();
+
+        cluster.broker_up(2).unwrap();
+        let deadline = Instant::now() + secs(90);
+        while client.strong_count() > 0 {
+            assert!(Instant::now() < deadline, "the call never returned");
+            std::thread::sleep(millis(10));
+        }
     }
 }
