@@ -58,6 +58,10 @@ pub(super) struct Instance {
     /// A thread that gets no turn until this time.
     pub starved: Cell<(usize, Duration)>,
     pub trap: RefCell<Option<Trap>>,
+    /// How many more of its writes find the queue full, and wait in vain for room.
+    pub clogged_writes: Cell<u32>,
+    /// How many steps its threads have taken.
+    pub steps: Cell<u64>,
 }
 
 impl Instance {
@@ -121,6 +125,12 @@ impl Instance {
                 Wake::Never => {}
             }
         }
+    }
+
+    pub fn has_uncommitted_work(&self) -> bool {
+        let process = self.process.borrow();
+        let workers = process.iter().flat_map(|process| &process.workers);
+        workers.flat_map(|worker| worker.tasks()).any(|(_, task)| task.is_touched())
     }
 
     /// The tasks that its workers have open as active.

@@ -6,6 +6,7 @@
 
 mod audit;
 mod chaos;
+mod defences;
 mod instance;
 mod scenario;
 mod scenarios;

@@ -78,6 +78,23 @@ fn a_restarted_instance_gets_its_own_tasks_back_at_once() {
     story.assert_exact();
 }
 
+/// Without a persistent store there is no folder to keep a name in.
+#[test]
+fn an_instance_that_restarts_under_a_new_name_only_waits_out_its_last_session() {
+    let mut story = Story::<Bank>::new(4);
+    let mut instance = story.start(&Machine::new("first"), &[]);
+    for name in ["second", "third"] {
+        story.pay();
+        story.kill_in_mid_transaction(&instance);
+        instance = story.start(&Machine::new(name), &[]);
+        assert!(story.process(|_| {}) < secs(11));
+    }
+    instance.stop();
+    let _last = story.start(&Machine::new("last"), &[]);
+    assert!(story.pay() < secs(1));
+    story.assert_exact();
+}
+
 #[test]
 fn a_clean_stop_gives_up_its_tasks_unless_the_instance_is_named() {
     for (settings, pause) in [(&[][..], secs(0)..secs(1)), (&[("group.instance.id", "named")][..], secs(9)..secs(11))] {

@@ -64,14 +64,19 @@ impl Story<Bank> {
     }
 
     pub fn kill_in_mid_transaction(&mut self, victim: &Instance) {
+        self.await_open_transaction(victim);
+        victim.kill();
+    }
+
+    /// Sends payments, and runs until the instance is in the middle of their transaction.
+    pub fn await_open_transaction(&mut self, instance: &Instance) {
         self.send_payments();
-        let changelog = [Partition::new("bank-balance-balances-changelog", victim.tasks()[0].partition)];
+        let changelog = [Partition::new("bank-balance-balances-changelog", instance.tasks()[0].partition)];
         let edge = |edge| self.topics.admin().offsets(&changelog, edge).unwrap();
         while edge(Edge::Stable) == edge(Edge::End) {
             assert!(!self.topics.are_consumed(), "no transaction was seen open");
             self.world.run_for(Duration::from_nanos(1));
         }
-        victim.kill();
     }
 
     pub fn assert_exact(&self) {

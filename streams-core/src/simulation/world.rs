@@ -113,6 +113,8 @@ impl World {
             cuts: Cell::default(),
             starved: Cell::default(),
             trap: RefCell::default(),
+            clogged_writes: Cell::default(),
+            steps: Cell::default(),
         });
         self.instances.borrow_mut().push(instance.clone());
         let starting = instance.clone();
@@ -209,6 +211,7 @@ impl World {
     fn step(&self, instance: &Instance, part: usize) {
         let uptime = self.uptime();
         let _span = tracing::info_span!(parent: None, "step", instance.number, part, ?uptime).entered();
+        instance.steps.update(|steps| steps + 1);
         let mut process = instance.process.borrow_mut();
         let process = process.as_mut().expect("only a process has threads");
         process.step(part, Now { wall: EPOCH + uptime, uptime });

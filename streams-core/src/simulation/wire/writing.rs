@@ -42,6 +42,16 @@ impl Writer {
         self.producer.as_mut().map_err(|error| error.clone())
     }
 
+    fn wait_for_room(&mut self) {
+        let world = World::current();
+        let instance = world.instance(self.line.0);
+        if let Some(left) = instance.clogged_writes.get().checked_sub(1) {
+            instance.clogged_writes.set(left);
+            world.run_for(instance.blueprint.settings.transaction_timeout);
+            self.producer = Err(BrokerError::Unavailable("the queue stayed full".into()));
+        }
+    }
+
     fn request(
         &mut self,
         name: &str,
@@ -66,6 +76,9 @@ impl Write for Writer {
     }
 
     fn send(&mut self, to: Destination, partition: i32, record: &RawRecord<'_>) -> Result<(), Rejected> {
+        if self.producer.is_ok() {
+            self.wait_for_room();
+        }
         if let Err(error) = self.line.check() {
             self.producer = Err(error);
         }
