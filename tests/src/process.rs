@@ -76,6 +76,16 @@ impl Launch {
         launch
     }
 
+    /// The same under a `ulimit`, such as `-f 0`. A write past the limit on files' size fails, as on a full disk.
+    #[must_use]
+    pub fn limited(&self, limit: &str) -> Self {
+        // The log is a file too, so a process without the limit writes it.
+        let script = format!(r#"exec > >(cat) 2>&1; trap '' XFSZ; ulimit {limit} && exec "$0" "$@""#);
+        let mut arguments = vec!["-c".to_owned(), script, self.program.display().to_string()];
+        arguments.extend_from_slice(&self.arguments);
+        Self { program: "bash".into(), arguments, variables: self.variables.clone() }
+    }
+
     /// Sets an environment variable.
     #[must_use]
     pub fn variable(mut self, name: &str, value: &str) -> Self {
@@ -173,8 +183,11 @@ impl Process {
     #[track_caller]
     pub fn assert_fails_with(mut self, texts: &[&str]) {
         assert_eq!(self.exit_code(), Some(1));
-        let log = format!("\n{}", self.log());
-        let error = &log[log.rfind("\nerror: ").expect("no error was printed")..];
+        // Under a limit, the log can lag behind the process.
+        let error = wait_for("an error to be printed", || {
+            let log = format!("\n{}", self.log());
+            log.rfind("\nerror: ").filter(|_| log.ends_with('\n')).map(|start| log[start..].to_owned())
+        });
         texts.iter().for_each(|text| assert!(error.contains(text), "{text:?} is not in {error:?}"));
     }
 }

@@ -72,6 +72,33 @@ fn a_second_process_on_one_folder_is_refused_and_the_first_carries_on() {
 }
 
 #[test]
+fn a_disk_that_refuses_writes_stops_the_application_and_nothing_is_lost() {
+    let (scenario, mut results) = counted_once();
+    // With so little memory, each commit makes a checkpoint.
+    let launch = scenario.app("counts", "disk").set("state.memory.max.bytes", 1).set("group.instance.id", "one");
+    let advice = ["cannot write to", &scenario.id, "File too large", "make room on that disk", "`state.dir`"];
+    // First a checkpoint's table is cut short, and then not a byte can be written.
+    for limit in ["-f 2", "-f 0"] {
+        produce_words(&scenario, 1);
+        launch.limited(limit).start().assert_fails_with(&advice);
+    }
+    let unwritable = scenario.app("counts", "new").limited("-f 0").start();
+    unwritable.assert_fails_with(&["cannot keep state in", &scenario.id, "File too large", "`state.dir`"]);
+
+    produce_words(&scenario, 1);
+    assert_words_counted(launch.start(), &mut results, 4);
+}
+
+#[test]
+fn stores_may_need_more_open_files_than_the_soft_limit() {
+    let scenario = Scenario::shared();
+    scenario.create(&["in", "out"], 12);
+    produce_words(&scenario, 1);
+    let launch = scenario.app("counts", "disk").set("state.memory.max.bytes", 1).limited("-S -n 64");
+    assert_words_counted(launch.start(), &mut scenario.reader("out"), 1);
+}
+
+#[test]
 fn a_deleted_or_recreated_changelog_stops_the_application() {
     let (scenario, _) = counted_once();
     let (launch, changelog) = (scenario.app("counts", "disk"), "-counts-changelog");
