@@ -26,6 +26,11 @@ pub(super) trait Drive: Send + Sync {
     fn memory(&self) -> usize {
         0
     }
+
+    /// The bytes that each open database takes besides.
+    fn database_cost(&self) -> usize {
+        0
+    }
 }
 
 pub(super) trait Database: Send + Sync {

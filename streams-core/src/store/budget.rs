@@ -15,30 +15,37 @@ pub(super) fn default_memory() -> usize {
     container.into_iter().chain([host]).flatten().map(|total| total / 4).fold(LARGEST_DEFAULT, usize::min)
 }
 
-/// The part of the memory that is for decoded entries.
+/// The part of the memory that is for decoded entries, and for the database under each cache.
 pub(super) struct Budget {
-    limit: usize,
+    total: usize,
+    database_cost: usize,
     used: AtomicUsize,
     accounts: AtomicUsize,
 }
 
 impl Budget {
-    pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, used: AtomicUsize::new(0), accounts: AtomicUsize::new(0) })
+    pub fn new(total: usize, database_cost: usize) -> Arc<Self> {
+        Arc::new(Self { total, database_cost, used: AtomicUsize::new(0), accounts: AtomicUsize::new(0) })
     }
 
     pub fn is_exceeded(&self) -> bool {
-        self.used.load(Relaxed) > self.limit
+        self.used.load(Relaxed) > self.limit()
+    }
+
+    /// What is left for entries. Below half, checkpoints would come so often that nothing else got done.
+    fn limit(&self) -> usize {
+        self.total - (self.accounts.load(Relaxed) * self.database_cost).min(self.total / 2)
     }
 
     /// Caches shrink to less than the limit, or a full budget would force a commit after every few writes.
     fn target(&self) -> usize {
-        self.limit - self.limit / 8
+        let limit = self.limit();
+        limit - limit / 8
     }
 
     pub fn open_account(self: &Arc<Self>) -> Account {
         self.accounts.fetch_add(1, Relaxed);
-        Account { budget: Arc::clone(self), reported: 0, step: self.limit / 1024 }
+        Account { budget: Arc::clone(self), reported: 0, step: 0 }
     }
 }
 
@@ -62,6 +69,8 @@ impl Account {
         if size != self.reported {
             self.budget.used.fetch_add(size.wrapping_sub(self.reported), Relaxed);
             self.reported = size;
+            // However many caches there are, together they must hide little.
+            self.step = (self.budget.total / 1024).min(self.share() / 16);
         }
     }
 
@@ -86,5 +95,25 @@ impl Drop for Account {
     fn drop(&mut self) {
         self.report(0);
         self.budget.accounts.fetch_sub(1, Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_caches_and_their_databases_pass_the_budget_by_little_before_it_is_noticed() {
+        const TOTAL: usize = 100 << 20;
+        const DATABASE: usize = 100 << 10;
+        const CACHES: usize = 500;
+        let budget = Budget::new(TOTAL, DATABASE);
+        let mut accounts: Vec<_> = (0..CACHES).map(|_| budget.open_account()).collect();
+        let mut size = 0;
+        while !budget.is_exceeded() {
+            size += 100;
+            accounts.iter_mut().for_each(|account| account.report_roughly(size));
+        }
+        assert!((TOTAL..TOTAL + TOTAL / 16).contains(&(CACHES * (size + DATABASE))), "{size}");
     }
 }

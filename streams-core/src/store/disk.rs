@@ -80,15 +80,8 @@ impl Disk {
     }
 
     fn new(drive: Option<Arc<dyn Drive>>, process_id: String, memory: usize, seed: u64) -> Self {
-        Self {
-            drive,
-            budget: Budget::new(memory),
-            shards: Mutex::default(),
-            process_id,
-            seed,
-            is_temporary: false,
-            _folder: None,
-        }
+        let budget = Budget::new(memory, drive.as_ref().map_or(0, |drive| drive.database_cost()));
+        Self { drive, budget, shards: Mutex::default(), process_id, seed, is_temporary: false, _folder: None }
     }
 
     fn find_stored(&self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {

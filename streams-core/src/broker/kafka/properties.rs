@@ -66,11 +66,12 @@ impl Properties {
 
     pub fn fetcher(settings: &Settings, partitions: usize, long_poll: Duration) -> Self {
         // The limits apply to each partition's queue, which can overshoot them by one fetch.
-        let share = (FETCH_MEMORY / settings.threads.max(1) / partitions.max(1)).clamp(256 * KIB, 12 * MIB);
+        let share = (FETCH_MEMORY / settings.threads.max(1) / partitions.max(1)).clamp(3 * KIB, 12 * MIB);
         Self::new(settings, "consumer")
             .set("queued.max.messages.kbytes", share / 3 / KIB)
             .set("queued.min.messages", share / 3 / RECORD_OVERHEAD)
-            .set("max.partition.fetch.bytes", (share / 6).min(MIB))
+            // A fetch brings only one batch that is larger than this, so a common batch must fit.
+            .set("max.partition.fetch.bytes", (share / 6).clamp(32 * KIB, MIB))
             .set("fetch.max.bytes", 8 * MIB)
             .set("fetch.queue.backoff.ms", 5)
             .set("fetch.error.backoff.ms", 100)

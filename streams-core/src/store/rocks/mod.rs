@@ -1,15 +1,15 @@
 //! The RocksDB back end.
 //!
 //! A checkpoint is already sorted and deduplicated, so it is written as one table file and ingested. That is atomic
-//! and durable without a write-ahead log, and leaves the memtables empty: the block cache is all of RocksDB's memory.
+//! and durable without a write-ahead log, and leaves the memtables empty: only the block cache grows with the data.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use rocksdb::{
-    BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType, IngestExternalFileOptions, LogLevel, Options,
-    ReadOptions, SstFileWriter,
+    BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType, InfoLogger, IngestExternalFileOptions,
+    LogLevel, Options, ReadOptions, SstFileWriter,
 };
 
 use super::backend::{Database, Drive, Put, Visit};
@@ -17,6 +17,8 @@ use super::bytes::Direction;
 use crate::error::Result;
 
 const INCOMING: &str = "incoming.tmp";
+/// What an open database with a few tables allocates outside the block cache, as measured.
+const DATABASE_COST: usize = 160 << 10;
 
 /// A folder with a database in each subfolder.
 pub(super) struct RocksDrive {
@@ -27,6 +29,10 @@ pub(super) struct RocksDrive {
 
 impl RocksDrive {
     pub fn new(folder: &Path, block_cache: usize) -> Self {
+        // Each database keeps several files open, and the usual soft limit of 1,024 would do for only a hundred.
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            tracing::warn!("cannot raise the limit on open files: {error}");
+        }
         let mut tables = BlockBasedOptions::default();
         let blocks = Cache::new_lru_cache(block_cache);
         tables.set_block_cache(&blocks);
@@ -42,8 +48,12 @@ impl RocksDrive {
         options.set_block_based_table_factory(&tables);
         options.set_compression_type(DBCompressionType::Lz4);
         options.set_max_file_opening_threads(1);
-        options.set_log_level(LogLevel::Warn);
-        options.set_keep_log_file_num(2);
+        // By default each database takes three buffers of 64 KiB, a log file, and 4 MiB of disk for its manifest.
+        let log = |_, message: &str| tracing::debug!(target: "rocksdb", "{message}");
+        options.set_info_logger(InfoLogger::new_callback_logger(LogLevel::Warn, log));
+        options.set_writable_file_max_buffer_size(16 << 10);
+        options.set_manifest_preallocation_size(0);
+        options.set_table_cache_num_shard_bits(0);
         options.set_stats_dump_period_sec(0);
         options.set_stats_persist_period_sec(0);
         Self { folder: folder.to_owned(), options, blocks }
@@ -73,6 +83,10 @@ impl Drive for RocksDrive {
 
     fn memory(&self) -> usize {
         self.blocks.get_usage()
+    }
+
+    fn database_cost(&self) -> usize {
+        DATABASE_COST
     }
 
     fn locate(&self, name: &str) -> String {
