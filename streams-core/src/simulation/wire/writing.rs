@@ -27,6 +27,8 @@ impl Producer {
 pub(super) struct Writer {
     /// The first failure spends it.
     producer: BrokerResult<Producer>,
+    /// Spent by the broker's refusal, and so still able to abort.
+    refused: Option<Producer>,
     line: Line,
     lingers: bool,
 }
@@ -35,7 +37,7 @@ impl Writer {
     pub fn new(client: Box<dyn Write>, line: Line) -> Self {
         let world = World::current();
         let lingers = world.hazard.get() == 0.0 || world.rng().bool();
-        Self { producer: Ok(Producer { client, queue: Vec::new() }), line, lingers }
+        Self { producer: Ok(Producer { client, queue: Vec::new() }), refused: None, line, lingers }
     }
 
     fn producer(&mut self) -> BrokerResult<&mut Producer> {
@@ -65,7 +67,10 @@ impl Writer {
             return self.producer().map(drop);
         }
         let producer = self.producer()?;
-        line.call(name, || request(producer)).inspect_err(|error| self.producer = Err(error.clone()))
+        line.call(name, || request(producer)).inspect_err(|error| {
+            let spent = std::mem::replace(&mut self.producer, Err(error.clone()));
+            self.refused = spent.ok().filter(|_| matches!(error, BrokerError::Aborted(_)));
+        })
     }
 }
 
@@ -124,7 +129,7 @@ impl Write for Writer {
     }
 
     fn abort(self: Box<Self>) {
-        if let Ok(producer) = self.producer {
+        if let Some(producer) = self.producer.ok().or(self.refused) {
             let abort = || {
                 producer.client.abort();
                 Ok(())
