@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use streams_tests::{Launch, Process, Reader, Scenario, Sent, Signal, wait_until};
+use streams_tests::{Launch, Process, Reader, Scenario, Sent, Signal, wait_for, wait_until};
 
 /// How long output is watched after each event, which is time enough for a warm-up and a session timeout.
 const WATCH: Duration = Duration::from_secs(13);
@@ -29,7 +29,11 @@ fn main() {
         scenario.produce("in", (batch..keys.min(batch + 100_000)).map(|key| order(format!("customer-{key}"))));
     }
     let first = launch("first").start();
-    wait_until("the backlog", || scenario.committed("in") == keys);
+    let mut done = 0;
+    while done < keys {
+        std::thread::sleep(Duration::from_secs(1));
+        done = wait_for("progress on the backlog", || Some(scenario.committed("in")).filter(|&now| now > done));
+    }
     match &**figure {
         "pauses" => pauses(&scenario, first, launch),
         "footprint" => footprint(&first),
@@ -116,7 +120,7 @@ fn footprint(process: &Process) {
     println!("idle: {:.2}% of a core", (ticks() - before) / TICKS_PER_SECOND / IDLE.as_secs_f64() * 100.0);
     read("status")
         .lines()
-        .filter(|line| line.starts_with("VmHWM") || line.starts_with("Threads"))
+        .filter(|line| ["VmHWM", "VmRSS", "Threads"].iter().any(|name| line.starts_with(name)))
         .for_each(|line| println!("{line}"));
     println!("open files: {}", std::fs::read_dir(format!("/proc/{}/fd", process.id())).unwrap().count());
 }
