@@ -102,8 +102,8 @@ pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable>
 
 /// Queues a record for a topic's only partition.
 pub(super) fn send(writer: &mut dyn Write, to: Destination, key: Option<&[u8]>, value: &[u8]) -> BrokerResult<()> {
-    // The producer replaces a timestamp of zero with the present.
-    let sent = writer.send(to, 0, &Record::new(key, Some(value), Timestamp(0)));
+    // This is Kafka's "no timestamp", with which retention goes by when the record was written.
+    let sent = writer.send(to, 0, &Record::new(key, Some(value), Timestamp(-1)));
     sent.map_err(|reason| {
         BrokerError::Fatal(format!("a control record of {} bytes was refused: {reason}", value.len()))
     })

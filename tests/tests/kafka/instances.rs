@@ -163,7 +163,10 @@ fn a_stuck_worker_ends_its_process_and_its_tasks_move() {
 
 #[test]
 fn instances_carry_on_after_the_broker_was_frozen_past_every_timeout() {
-    let broker = PrivateBroker::start("");
+    // These also try the control records' dates: old ones would be refused or deleted.
+    let broker = PrivateBroker::start(
+        "log.message.timestamp.before.max.ms=3600000\nlog.retention.check.interval.ms=200\nlog.initial.task.delay.ms=0",
+    );
     let scenario = Scenario::on(&broker.address);
     let mut traffic = Traffic::new(&scenario);
     let instances = ["a", "b"].map(|name| traffic.instance(name).start());
@@ -175,6 +178,7 @@ fn instances_carry_on_after_the_broker_was_frozen_past_every_timeout() {
     broker.signal(Signal::Cont);
     traffic.until_shared_by(&["a", "b"]);
     traffic.assert_exact();
+    assert_eq!(scenario.bounds("-group-control", 0).0, 0);
     instances.into_iter().for_each(|instance| instance.stop());
 }
 
