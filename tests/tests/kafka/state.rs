@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use streams_tests::{PrivateBroker, Process, Reader, Scenario, Sent, wait_until};
+use streams_tests::{Launch, PrivateBroker, Process, Reader, Scenario, Sent, wait_until};
 
 use crate::tally;
 
 const WORDS: usize = 1000;
+const MANY_KEYS: usize = 10_000;
 const NOTES_LOG: &str = "-notes-counts-changelog";
 
 /// Each word `times` over, spread over the partitions.
@@ -71,31 +72,44 @@ fn a_second_process_on_one_folder_is_refused_and_the_first_carries_on() {
     assert_words_counted(first, &mut results, 2);
 }
 
+/// An application with a backlog of `MANY_KEYS` keys, which it cannot get through without checkpoints.
+fn short_of_memory(partitions: i32) -> (Scenario, Launch) {
+    let scenario = Scenario::shared();
+    scenario.create(&["in", "out"], partitions);
+    count_many_keys(&scenario);
+    let launch = scenario.app("notes", "disk").set("state.memory.max.bytes", 1 << 20);
+    (scenario, launch)
+}
+
+fn count_many_keys(scenario: &Scenario) {
+    scenario.produce("in", (0..MANY_KEYS).map(|key| Sent::new(key.to_string(), "count")));
+}
+
 #[test]
 fn a_disk_that_refuses_writes_stops_the_application_and_nothing_is_lost() {
-    let (scenario, mut results) = counted_once();
-    // With so little memory, each commit makes a checkpoint.
-    let launch = scenario.app("counts", "disk").set("state.memory.max.bytes", 1).set("group.instance.id", "one");
-    let advice = ["cannot write to", &scenario.id, "File too large", "make room on that disk", "`state.dir`"];
+    let (scenario, launch) = short_of_memory(1);
+    launch.limited("-f 0").start().assert_fails_with(&["cannot keep state in", "File too large", "`state.dir`"]);
     // First a checkpoint's table is cut short, and then not a byte can be written.
-    for limit in ["-f 2", "-f 0"] {
-        produce_words(&scenario, 1);
+    for limit in ["-f 16", "-f 0"] {
+        let advice = ["cannot write to", &scenario.id, "File too large", "make room on that disk", "`state.dir`"];
         launch.limited(limit).start().assert_fails_with(&advice);
     }
-    let unwritable = scenario.app("counts", "new").limited("-f 0").start();
-    unwritable.assert_fails_with(&["cannot keep state in", &scenario.id, "File too large", "`state.dir`"]);
+    assert!(scenario.committed("in") > 0);
 
-    produce_words(&scenario, 1);
-    assert_words_counted(launch.start(), &mut results, 4);
+    count_many_keys(&scenario);
+    let (process, mut results) = (launch.start(), scenario.reader("out"));
+    results.at_least(2 * MANY_KEYS);
+    process.stop();
+    let counted = results.all().iter().map(|result| (result.number(), result.key.parse().unwrap()));
+    assert!(counted.eq([1, 2].into_iter().flat_map(|count| (0..MANY_KEYS).map(move |key| (count, key)))));
 }
 
 #[test]
 fn stores_may_need_more_open_files_than_the_soft_limit() {
-    let scenario = Scenario::shared();
-    scenario.create(&["in", "out"], 12);
-    produce_words(&scenario, 1);
-    let launch = scenario.app("counts", "disk").set("state.memory.max.bytes", 1).limited("-S -n 64");
-    assert_words_counted(launch.start(), &mut scenario.reader("out"), 1);
+    let (scenario, launch) = short_of_memory(12);
+    let process = launch.limited("-S -n 40").start();
+    scenario.reader("out").at_least(MANY_KEYS);
+    process.stop();
 }
 
 #[test]
