@@ -81,8 +81,14 @@ fn short_of_memory(partitions: i32) -> (Scenario, Launch) {
     (scenario, launch)
 }
 
+/// They do not compress.
+fn many_keys() -> impl Iterator<Item = String> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    (0..MANY_KEYS).map(move |_| format!("{:x}", rng.u64(..)))
+}
+
 fn count_many_keys(scenario: &Scenario) {
-    scenario.produce("in", (0..MANY_KEYS).map(|key| Sent::new(key.to_string(), "count")));
+    scenario.produce("in", many_keys().map(|key| Sent::new(key, "count")));
 }
 
 #[test]
@@ -100,8 +106,8 @@ fn a_disk_that_refuses_writes_stops_the_application_and_nothing_is_lost() {
     let (process, mut results) = (launch.start(), scenario.reader("out"));
     results.at_least(2 * MANY_KEYS);
     process.stop();
-    let counted = results.all().iter().map(|result| (result.number(), result.key.parse().unwrap()));
-    assert!(counted.eq([1, 2].into_iter().flat_map(|count| (0..MANY_KEYS).map(move |key| (count, key)))));
+    let counted = results.all().iter().map(|result| (result.number(), result.key.clone()));
+    assert!(counted.eq([1, 2].into_iter().flat_map(|count| many_keys().map(move |key| (count, key)))));
 }
 
 #[test]
