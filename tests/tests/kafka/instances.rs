@@ -163,10 +163,15 @@ fn a_stuck_worker_ends_its_process_and_its_tasks_move() {
 
 #[test]
 fn instances_carry_on_after_the_broker_was_frozen_past_every_timeout() {
-    // These also try the control records' dates: old ones would be refused or deleted.
-    let broker = PrivateBroker::start(
-        "log.message.timestamp.before.max.ms=3600000\nlog.retention.check.interval.ms=200\nlog.initial.task.delay.ms=0",
-    );
+    let properties = [
+        // Old dates on control records would be refused, or deleted.
+        "log.message.timestamp.before.max.ms=3600000",
+        "log.retention.check.interval.ms=200",
+        "log.initial.task.delay.ms=0",
+        // Kafka 4.4 writes no marker to a partition that has no leader, so the broker must not fence itself.
+        "broker.session.timeout.ms=600000",
+    ];
+    let broker = PrivateBroker::start(&properties.join("\n"));
     let scenario = Scenario::on(&broker.address);
     let mut traffic = Traffic::new(&scenario);
     let instances = ["a", "b"].map(|name| traffic.instance(name).start());

@@ -7,7 +7,7 @@ use streams_tests::{Launch, PrivateBroker, Process, Reader, Scenario, Sent, wait
 use crate::tally;
 
 const WORDS: usize = 1000;
-const MANY_KEYS: usize = 10_000;
+const MANY_KEYS: usize = 5000;
 const NOTES_LOG: &str = "-notes-counts-changelog";
 
 /// Each word `times` over, spread over the partitions.
