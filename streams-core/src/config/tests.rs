@@ -218,3 +218,14 @@ fn text_becomes_any_plain_type() -> Result<()> {
     assert!(parse::<u8>(Some("256")).is_err() && parse::<String>(None).is_err());
     Ok(())
 }
+
+#[test]
+fn an_instances_place_comes_from_its_zone_its_rack_and_its_tags() -> Result<()> {
+    assert_eq!(read(config(&[("client.rack", "r1")]))?.zone.as_deref(), Some("r1"));
+    assert_eq!(read(config(&[("client.rack", "r1"), ("standby.zone", "z")]))?.zone.as_deref(), Some("z"));
+    let tagged = config(&[("rack.aware.assignment.tags", "zone, cluster"), ("client.tag.zone", "eu")]);
+    assert!(complaint(tagged.clone()).contains("set `client.tag.NAME` for each name"));
+    let tags = read(variables(tagged, &[("STREAMS_CLIENT_TAG_CLUSTER", "k1")]))?.rack_tags;
+    assert_eq!(Vec::from_iter(tags), [("cluster".into(), "k1".into()), ("zone".into(), "eu".into())]);
+    Ok(())
+}

@@ -55,3 +55,30 @@ impl Drop for Herald {
         self.abandon();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    #[test]
+    fn a_restore_that_is_cut_short_is_abandoned_once() {
+        let (sender, events) = channel();
+        let mut herald = Herald::new(Listener::new(move |event| sender.send(event).unwrap()));
+        let at = |offset| Restore { store: "counts".into(), partition: 0, offset, end: 9 };
+        for (offset, is_active) in [(0, true), (2, true), (2, true), (2, false), (5, false), (5, true)] {
+            herald.tell(at(offset), is_active, false);
+        }
+        drop(herald);
+        let expected = [
+            Event::RestoreStarted(at(0)),
+            Event::RestoreAdvanced(at(2)),
+            Event::RestoreAbandoned(at(2)),
+            Event::StandbyAdvanced(at(5)),
+            Event::RestoreStarted(at(5)),
+            Event::RestoreAbandoned(at(5)),
+        ];
+        assert_eq!(Vec::from_iter(events), expected);
+    }
+}

@@ -130,3 +130,27 @@ fn a_changelog_made_by_other_means_must_not_expire() {
         process.assert_fails_with(&[&scenario.topic(CHANGELOG), "`cleanup.policy=compact`"]);
     }
 }
+
+#[test]
+fn the_commands_know_the_topics_of_a_pattern() {
+    let scenario = Scenario::shared();
+    scenario.create(&["in-1", "in-2", "out"], 2);
+    ["in-1", "in-2"].iter().for_each(|topic| scenario.produce(topic, [Sent::new("k", "word")]));
+    let pattern = format!("/{}-./", scenario.topic("in"));
+    let launch = scenario.app("counts", "disk").set("topic.input", &pattern);
+    assert!(launch.with(&["topics"]).output().contains(&format!("any that match {pattern}: input")));
+    assert!(launch.with(&["check"]).output().contains("-counts-repartition: 2 partitions"));
+
+    let process = launch.start();
+    scenario.reader("out").until("both words", |counts| counts.last().is_some_and(|it| it.number() == 2));
+    process.stop();
+    assert_eq!(["in-1", "in-2"].map(|topic| scenario.committed(topic)), [1, 1]);
+    assert!(launch.with(&["reset", "--execute"]).output().contains(&scenario.topic("in-2")));
+    assert_eq!(["in-1", "in-2"].map(|topic| scenario.committed(topic)), [0, 0]);
+
+    let line = |topic| format!(r#"{{"topic":"{}","key":"k","value":"word"}}"#, scenario.topic(topic));
+    let records = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&records, ["in-1", "in-7"].map(line).join("\n")).unwrap();
+    let printed = launch.with(&["local", "--records", records.path().to_str().unwrap()]).output();
+    assert!(printed.trim_end().ends_with(r#""key":"word","value":2}"#), "{printed}");
+}
