@@ -22,6 +22,8 @@ pub(super) struct PartitionFeed {
     lanes: Rc<Lanes>,
     lane: Lane,
     last_news: Instant,
+    /// The step in which it last looked after its topic's leaders. A busy task asks a quiet feed for each record.
+    last_contact: Instant,
     partition: Partition,
     position: i64,
     /// The position once the batch is done, if the batch emptied the queue.
@@ -36,6 +38,7 @@ impl PartitionFeed {
         Ok(Self {
             cursor: lanes.start(Lane::Quick, partition, offset)?,
             last_news: lanes.now.get(),
+            last_contact: lanes.now.get(),
             lanes,
             lane: Lane::Quick,
             partition: partition.clone(),
@@ -60,7 +63,8 @@ impl PartitionFeed {
         }
         match self.cursor.refill() {
             Refill::Nothing => {
-                if self.lanes.now.get() - self.last_news >= QUIET {
+                let now = self.lanes.now.get();
+                if std::mem::replace(&mut self.last_contact, now) != now && now - self.last_news >= QUIET {
                     self.cursor.topic.keep_in_contact();
                     if self.is_drained() {
                         self.move_to(Lane::Slow)?;

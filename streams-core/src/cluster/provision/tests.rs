@@ -128,3 +128,12 @@ fn a_recorded_store_accepts_only_its_own_changelog() {
     assert_refused(&with(&[("a", 3), ("s-changelog", 3)], VERSION_1), &parts, &["more partitions"]);
     assert_refused(&with(&[("a", 2)], "[2,{}]"), &parts, &["format version 2", "newer build"]);
 }
+
+#[test]
+fn a_chosen_partition_count_is_inherited_and_cannot_change() {
+    let (cluster, mut shape) = (cluster(&[("a", 2)]), shape(&[(&["a"], &["r"], &[]), (&["r"], &[], &["s"])]));
+    shape.chosen_counts.insert(TopicId(1), 5);
+    assert_eq!(counts(&cluster, &shape, &["r", "s-changelog"]), [5, 5]);
+    shape.chosen_counts.insert(TopicId(1), 6);
+    assert_refused(&cluster, &shape, &["`r` has 5 partitions", "`repartition_into`"]);
+}
