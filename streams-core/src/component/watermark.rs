@@ -15,7 +15,8 @@ pub(crate) type KeptTimes = BTreeMap<u32, Timestamp>;
 /// Which of a task's [`KeptTimes`] is meant. The names of topics and operators are the same in each deployment.
 #[derive(Clone, Copy)]
 pub(crate) enum Kept<'a> {
-    Task,
+    /// The watermark of the task's inputs, as one stage of its nodes sees it.
+    Stage(usize),
     Idle,
     /// The highest timestamp that was read from a topic, and the topic's watermark.
     Highest(&'a str),
@@ -28,7 +29,7 @@ pub(crate) enum Kept<'a> {
 impl Kept<'_> {
     pub fn id(self) -> u32 {
         let identity = match self {
-            Self::Task => "task".to_owned(),
+            Self::Stage(number) => format!("stage {number}"),
             Self::Idle => "idle".to_owned(),
             Self::Highest(topic) => format!("highest {topic}"),
             Self::Topic(topic) => format!("topic {topic}"),
@@ -122,7 +123,8 @@ impl Watermark {
 
 #[derive(Default)]
 pub(crate) struct Watermarks {
-    pub inputs: Rc<Mark>,
+    /// By stage.
+    inputs: RefCell<BTreeMap<usize, Rc<Mark>>>,
     /// Whether the operators must look at their watermarks before the next record.
     pub due: Rc<Cell<bool>>,
     kept: RefCell<BTreeMap<u32, Rc<Cell<Timestamp>>>>,
@@ -130,6 +132,11 @@ pub(crate) struct Watermarks {
 }
 
 impl Watermarks {
+    /// The mark of the task's inputs, as one stage of its nodes sees it.
+    pub fn inputs(&self, stage: usize) -> Rc<Mark> {
+        self.inputs.borrow_mut().entry(stage).or_default().clone()
+    }
+
     pub fn restore(&self, times: KeptTimes) {
         // An input that the task has not read for a while has older times.
         let mut restored = self.restored.borrow_mut();

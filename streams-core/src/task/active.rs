@@ -105,7 +105,7 @@ impl Task {
         let shape = &services.blueprint.shape;
         let relay = Relay::new(shape, layout, &shape.subtopologies[id.subtopology], &inputs);
         let timekeeper = Timekeeper::new(id, &services.blueprint, layout, &inputs, &mut assembly, now)?;
-        let timed = assembly.link_watermarks(&services.blueprint.shape);
+        let timed = assembly.link_watermarks(shape, &shape.subtopologies[id.subtopology]);
         let errands =
             Errands { all: assembly.take_errands(), executor: services.executor.clone(), waker: Waker::noop().clone() };
         let (operators, parts) = assembly.finish();

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::{Assembly, Lifecycle, NodeId, Shape};
+use super::{Assembly, Lifecycle, NodeId, Shape, Subtopology};
 use crate::component::{Gauge, Kept, Mark, Outbox, Scope, Watermark};
 use crate::error::Result;
 use crate::time::Timestamp;
@@ -41,7 +41,7 @@ impl Assembly<'_> {
     }
 
     /// Call once everything is built. Returns the operators that use a watermark, in graph order.
-    pub(crate) fn link_watermarks(&mut self, shape: &Shape) -> Vec<Rc<RefCell<dyn Lifecycle>>> {
+    pub(crate) fn link_watermarks(&mut self, shape: &Shape, part: &Subtopology) -> Vec<Rc<RefCell<dyn Lifecycle>>> {
         let mut users: Vec<_> =
             self.lifecycles.iter().filter(|(node, _)| self.marks.outputs.contains_key(node)).cloned().collect();
         users.sort_by_key(|(node, _)| *node);
@@ -54,14 +54,15 @@ impl Assembly<'_> {
                 self.drive(node, hold);
             }
         }
+        let stages = shape.stages(part);
         for (node, gauge) in &self.marks.gauges {
-            gauge.link(self.marks_above(*node, shape));
+            gauge.link(self.marks_above(*node, stages.get(node).copied().unwrap_or(0), shape));
         }
         users.into_iter().map(|(_, operator)| operator).collect()
     }
 
     /// The nearest mark on each path up from a node.
-    fn marks_above(&self, node: NodeId, shape: &Shape) -> Vec<Rc<Mark>> {
+    fn marks_above(&self, node: NodeId, stage: usize, shape: &Shape) -> Vec<Rc<Mark>> {
         let (mut pending, mut visited) = (Vec::from_iter(shape.timed_parents(node)), BTreeSet::new());
         let (mut marks, mut reaches_source) = (Vec::new(), false);
         while let Some(node) = pending.pop() {
@@ -72,7 +73,7 @@ impl Assembly<'_> {
                 None => pending.extend(shape.timed_parents(node)),
             }
         }
-        marks.extend(reaches_source.then(|| self.scope.watermarks.inputs.clone()));
+        marks.extend(reaches_source.then(|| self.scope.watermarks.inputs(stage)));
         marks
     }
 }

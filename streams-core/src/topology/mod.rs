@@ -18,6 +18,7 @@ mod served;
 mod shape;
 mod showcase;
 mod split;
+mod stages;
 mod timing;
 
 pub use self::assembly::Assembly;

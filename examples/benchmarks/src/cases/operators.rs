@@ -41,6 +41,7 @@ pub const STATELESS: &[Case] = &[
     }),
     case("stream/value_mapper", ITEMS, |app| results(app.items().apply("amount", Amount::supplier()))),
     case("stream/repartition", ITEMS, |app| results(app.items().select_key(owner).repartition("by-owner"))),
+    case("stream/delay", ITEMS, |app| results(app.items().delay("sorted", secs(5)))),
     case("stream/suppress", ITEMS, |app| results(app.items().suppress("thinned", secs(5)))),
 ];
 

@@ -3,21 +3,22 @@
 mod origins;
 mod own;
 mod report;
+mod stage;
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
 use self::origins::{Name, Origins};
 use self::own::Own;
 pub(super) use self::report::Report;
+use self::stage::Stage;
 use super::Transaction;
 use super::inputs::Input;
 use crate::broker::Admin;
 use crate::cluster::Layout;
 use crate::codec::{Format, Json, Ordered};
-use crate::component::{Gauge, Kept, Scope};
+use crate::component::{Gauge, Scope};
 use crate::error::Result;
 use crate::record::{Record, TaskId, TopicId};
 use crate::store::KeyValueStore;
@@ -31,18 +32,18 @@ type Ledger = KeyValueStore<(usize, i32), Report>;
 struct Audience {
     topic: TopicId,
     gauge: Gauge,
+    stage: usize,
     told: Report,
     is_told: bool,
 }
 
 pub(super) struct Timekeeper {
     scope: Rc<Scope>,
-    watermark: Rc<Cell<Timestamp>>,
     own: Option<Own>,
-    origins: Origins,
-    /// [`Origins::lowest`], so that a record need not work it out.
-    lowest: (Timestamp, Option<Timestamp>),
-    ledgers: BTreeMap<usize, Ledger>,
+    /// In order.
+    stages: Vec<Stage>,
+    /// By input, each with the first stage that hears it.
+    ledgers: BTreeMap<usize, (Ledger, usize)>,
     audiences: Vec<Audience>,
     /// Whether the last commit left an audience with old news.
     owes_report: bool,
@@ -64,49 +65,51 @@ impl Timekeeper {
     ) -> Result<Option<Self>> {
         let Blueprint { shape, settings, .. } = blueprint;
         let part = &shape.subtopologies[id.subtopology];
-        let nodes: Vec<_> = part.nodes.iter().copied().filter(|node| shape.timing.nodes.contains(node)).collect();
+        let (nodes, scope) = (shape.stages(part), task.scope.clone());
         if nodes.is_empty() {
             return Ok(None);
         }
-        let mut origins = Origins::new(settings.watermark_interval, shape.read_patterns().next().is_some());
+        let origins = || Origins::new(settings.watermark_interval, shape.read_patterns().next().is_some());
+        let numbers = BTreeSet::from_iter(nodes.values().copied()).into_iter();
+        let mut stages: Vec<_> = numbers.map(|number| Stage::new(number, origins(), &scope.watermarks)).collect();
         let (mut ledgers, mut own) = (BTreeMap::new(), vec![]);
         for (index, input) in inputs.iter().enumerate() {
-            let mut topics = nodes.iter().filter_map(|node| shape.nodes[node.0].reads);
+            let mut topics = nodes.iter().filter_map(|(node, &stage)| Some((shape.nodes[node.0].reads?, stage)));
             let source = shape.source_name(&input.partition.topic);
-            let Some(topic) = topics.find(|topic| *shape.topic(*topic).name == *source) else { continue };
+            let Some((topic, first)) = topics.find(|(topic, _)| *shape.topic(*topic).name == *source) else { continue };
             let Some(&store) = shape.timing.topics.get(&topic) else {
                 own.push((index, source));
-                origins.expect(Name::Own);
+                origins_from(0, &mut stages).for_each(|origins| origins.expect(Name::Own));
                 continue;
             };
             let ledger: Ledger =
                 task.store(StoreHandle { id: store, key: Format::of::<Ordered>(), value: Format::of::<Json>() });
             let writers = shape.writers(topic).count();
-            (0..writers).for_each(|writer| origins.expect(Name::Upstream { input: index, writer, task: 0 }));
-            for entry in &ledger {
-                let (_, report) = entry?;
-                if report.writer < writers {
-                    origins.hear_report(index, report, now.uptime);
+            for origins in origins_from(first, &mut stages) {
+                (0..writers).for_each(|writer| origins.expect(Name::Upstream { input: index, writer, task: 0 }));
+                for entry in &ledger {
+                    let (_, report) = entry?;
+                    if report.writer < writers {
+                        origins.hear_report(index, report, now.uptime);
+                    }
                 }
             }
-            ledgers.insert(index, ledger);
+            ledgers.insert(index, (ledger, first));
         }
 
         let tasks = part.sources.iter().map(|topic| layout.partitions[topic.0]).max().unwrap_or(0);
         let mut audiences = Vec::new();
         for &topic in shape.timing.topics.keys() {
-            for (writer, node) in shape.writers(topic).enumerate().filter(|(_, node)| nodes.contains(node)) {
+            for (writer, node) in shape.writers(topic).enumerate().filter(|(_, node)| nodes.contains_key(node)) {
                 let told = Report::new(writer, id.partition, tasks);
-                audiences.push(Audience { topic, gauge: task.gauge(node), told, is_told: false });
+                audiences.push(Audience { topic, gauge: task.gauge(node), stage: nodes[&node], told, is_told: false });
             }
         }
-        let scope = task.scope.clone();
+        stages.iter_mut().for_each(Stage::reckon);
         let mut keeper = Self {
-            watermark: scope.watermarks.keep(Kept::Task),
             own: (!own.is_empty()).then(|| Own::new(&own, &scope.watermarks)),
             scope,
-            lowest: origins.lowest(),
-            origins,
+            stages,
             ledgers,
             owes_report: !audiences.is_empty(),
             audiences,
@@ -115,7 +118,6 @@ impl Timekeeper {
             idle_timeout: settings.idle_timeout,
             now,
         };
-        keeper.scope.watermarks.inputs.time.set(keeper.watermark.get());
         keeper.scope.watermarks.due.set(true);
         keeper.note_positions(inputs);
         Ok(Some(keeper))
@@ -134,16 +136,18 @@ impl Timekeeper {
     }
 
     pub fn hear(&mut self, input: usize, report: Report) -> Result<()> {
-        let Some(ledger) = self.ledgers.get_mut(&input) else { return Ok(()) };
+        let Some((ledger, first)) = self.ledgers.get_mut(&input) else { return Ok(()) };
         ledger.set(&(report.writer, report.task), Some(report.clone()), self.now.wall)?;
-        self.origins.hear_report(input, report, self.now.uptime);
+        for origins in origins_from(*first, &mut self.stages) {
+            origins.hear_report(input, report.clone(), self.now.uptime);
+        }
         self.reckon();
         Ok(())
     }
 
     /// Looks for idleness, after a slice. Says whether there is something new to commit, and when to look again.
     pub fn tick(&mut self, inputs: &[Input], admin: &dyn Admin) -> (bool, Wake) {
-        let (before, now, mut wake) = (self.watermark.get(), self.now.uptime, Wake::Never);
+        let (before, now, mut wake) = (self.progress(), self.now.uptime, Wake::Never);
         self.note_positions(inputs);
         if let (Some(own), Some(timeout)) = (&mut self.own, self.idle_timeout) {
             let (moved, next) = own.follow_clock(timeout, inputs, now, admin);
@@ -152,20 +156,22 @@ impl Timekeeper {
             }
             wake = next;
         }
-        wake = wake.min(self.origins.skip_idle(self.watermark.get(), now, admin));
+        for stage in &mut self.stages {
+            wake = wake.min(stage.origins.skip_idle(stage.watermark.get(), now, admin));
+        }
         self.reckon();
         let must_report = self.owes_report && now >= self.next_report;
         if self.owes_report && !must_report {
             wake = wake.min(Wake::At(self.next_report));
         }
-        (must_report || self.watermark.get() != before, wake)
+        (must_report || self.progress() != before, wake)
     }
 
     /// No record will ever come again.
     pub fn end_input(&mut self, inputs: &[Input]) {
         self.own.iter().for_each(Own::end);
         self.hear_own(inputs);
-        self.publish();
+        self.publish_from(Timestamp::MAX);
     }
 
     /// Writes the watermark to every partition downstream. It must follow all the records of this commit.
@@ -175,11 +181,12 @@ impl Timekeeper {
         }
         self.note_positions(inputs);
         // An operator that has asked for another slice has more to send.
-        let read = self.origins.read().filter(|_| !self.scope.is_due(Clock::Stream));
+        let has_more = self.scope.is_due(Clock::Stream);
         let is_time = self.now.uptime >= self.next_report;
         self.owes_report = false;
-        for Audience { topic, gauge, told, is_told } in &mut self.audiences {
-            let read = read.clone().filter(|_| !gauge.is_waiting());
+        for Audience { topic, gauge, stage, told, is_told } in &mut self.audiences {
+            let origins = origins_from(*stage, &mut self.stages).next();
+            let read = origins.filter(|_| !has_more && !gauge.is_waiting()).and_then(|origins| origins.read());
             let report = Report { watermark: gauge.time(), read, ..told.clone() };
             if *is_told && report == *told {
                 continue;
@@ -202,27 +209,44 @@ impl Timekeeper {
 
     fn hear_own(&mut self, inputs: &[Input]) {
         if let Some(own) = &self.own {
-            self.origins.hear(Name::Own, own.watermark(), Some(own.extent(inputs)), self.now.uptime);
+            for origins in origins_from(0, &mut self.stages) {
+                origins.hear(Name::Own, own.watermark(), Some(own.extent(inputs)), self.now.uptime);
+            }
             self.reckon();
         }
     }
 
+    /// It changes whenever a stage's watermark rises.
+    fn progress(&self) -> i128 {
+        self.stages.iter().map(|stage| i128::from(stage.watermark.get().0)).sum()
+    }
+
     fn reckon(&mut self) {
-        self.lowest = self.origins.lowest();
-        if !self.origins.is_empty() {
-            self.publish();
-        }
+        self.stages.iter_mut().for_each(Stage::reckon);
+        self.publish();
     }
 
     #[inline]
-    fn publish(&mut self) {
-        let (upstream, lifted) = self.lowest;
-        let own = self.own.as_ref().map(Own::watermark).max(lifted).unwrap_or(Timestamp::MAX);
-        let watermark = upstream.min(own);
-        if watermark > self.watermark.get() {
-            self.watermark.set(watermark);
-            self.scope.watermarks.inputs.time.set(watermark);
-            self.scope.watermarks.due.set(true);
+    fn publish(&self) {
+        self.publish_from(Timestamp::MIN);
+    }
+
+    /// A stage for which this task has no input follows the next, and the last then takes `watermark`.
+    #[inline]
+    fn publish_from(&self, mut watermark: Timestamp) {
+        let own = self.own.as_ref().map(Own::watermark);
+        for stage in self.stages.iter().rev() {
+            if !stage.origins.is_empty() {
+                watermark = stage.derive(own);
+            }
+            if stage.raise(watermark) {
+                self.scope.watermarks.due.set(true);
+            }
         }
     }
+}
+
+/// The origins of the stage `first` and of the later ones.
+fn origins_from(first: usize, stages: &mut [Stage]) -> impl Iterator<Item = &mut Origins> {
+    stages.iter_mut().filter(move |stage| stage.number >= first).map(|stage| &mut stage.origins)
 }

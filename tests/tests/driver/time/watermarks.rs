@@ -132,3 +132,37 @@ fn a_topic_can_name_the_function_that_finds_its_times() -> Result<()> {
     assert_eq!(Vec::from_iter(driver.take_records(Readings::COPIES)?.iter().map(|copy| copy.timestamp.0)), [7, 99]);
     Ok(())
 }
+
+#[test]
+fn a_task_that_reads_its_own_repartition_does_not_wait_for_itself() -> Result<()> {
+    for hops in [1, 2] {
+        let mut rig = Rig::new(move |a, _| {
+            let counts = |stream: Stream<String, i64>, name: &'static str| {
+                let counts = stream.group_by_key().windowed_by(minutes()).count(name).on_close();
+                counts.map(move |_, count| (name.to_owned(), count.to_string()))
+            };
+            let moved = (1..hops).fold(a.stream(), |stream, _| stream.repartition("through-another-task"));
+            counts(a.stream(), "each").merge(counts(moved.select_key(|_, _| "any".to_owned()), "all"))
+        })?;
+        for time in [1, 2, 60_000] {
+            rig.0.restart()?;
+            rig.0.send_at(App::A, "k", 1, Timestamp(time))?;
+        }
+        assert_eq!(rig.0.take(App::RESULTS)?, [("each".into(), "2".into()), ("all".into(), "2".into())]);
+        rig.0.end_input()?;
+        assert_eq!(rig.0.take(App::RESULTS)?, [("each".into(), "1".into()), ("all".into(), "1".into())]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_stream_joined_with_itself_by_another_key_stops_waiting() -> Result<()> {
+    let mut rig = Rig::new(|a, _| {
+        let (window, next) = (JoinWindow::within(secs(1)).grace(secs(0)), a.stream().select_key(|_, n| n.to_string()));
+        a.stream().left_join_within("pairs", next, window, |own, other| format!("{own} {other:?}"))
+    })?;
+    rig.0.send_at(App::A, "k", 1, Timestamp(1))?;
+    rig.0.send_at(App::A, "k", 2, Timestamp(5000))?;
+    assert_eq!(rig.0.take(App::RESULTS)?, [("k".into(), "1 None".into())]);
+    Ok(())
+}
