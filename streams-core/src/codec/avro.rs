@@ -101,9 +101,11 @@ fn prepare<T: HasSchema>(fetched: &FetchedSchema) -> Result<Writer> {
         let (theirs, ours) = (theirs.name.fully_qualified_name(), ours.name.fully_qualified_name());
         return Err(format!("it is a `{theirs}`, which has none of the fields of `{ours}`").into());
     }
-    let mut writer = Writer::default();
-    writer.avro = Some(graph.freeze().map_err(brief)?);
-    Ok(writer)
+    Ok(Writer {
+        avro: Some(graph.freeze().map_err(brief)?),
+        #[cfg(feature = "protobuf")]
+        protobuf: Default::default(),
+    })
 }
 
 /// The library's messages can hold a whole schema, or a whole value.

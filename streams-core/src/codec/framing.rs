@@ -57,7 +57,6 @@ pub(crate) struct FetchedSchema {
 }
 
 /// The schema that a record was written with, made ready for one type.
-#[derive(Default)]
 pub struct Writer {
     #[cfg(feature = "avro")]
     pub(super) avro: Option<serde_avro_fast::Schema>,

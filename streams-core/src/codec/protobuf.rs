@@ -149,7 +149,9 @@ fn prepare<T: HasSchema>(fetched: &FetchedSchema) -> Result<Writer> {
         Ok(compiled) => FileDescriptorProto::decode(&*compiled)?,
         Err(_) => parse(&fetched.text)?,
     };
-    let mut writer = Writer::default();
-    writer.protobuf = Messages::of(&file, T::definition().name);
-    Ok(writer)
+    Ok(Writer {
+        protobuf: Messages::of(&file, T::definition().name),
+        #[cfg(feature = "avro")]
+        avro: None,
+    })
 }

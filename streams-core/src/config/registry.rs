@@ -15,7 +15,6 @@ const TLS: &str = "schema.registry.ssl.";
 
 /// It holds a secret, so there is no `Debug`.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "registry"), expect(dead_code))]
 pub(crate) struct RegistrySettings {
     /// Without logins, and without a slash at the end.
     pub urls: Vec<String>,
