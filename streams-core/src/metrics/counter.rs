@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::{Family, Metrics};
+use super::{Family, METERED, Metrics};
 
 /// A number that only rises, shared by all tasks of this process. It starts at zero with the process, and
 /// counts work that is done again after a failure.
@@ -22,7 +22,9 @@ impl Counter {
 
     /// Adds `amount`.
     pub fn add(&self, amount: u64) {
-        self.0.fetch_add(amount, Ordering::Relaxed);
+        if METERED {
+            self.0.fetch_add(amount, Ordering::Relaxed);
+        }
     }
 
     /// The total so far.
@@ -52,7 +54,9 @@ pub(crate) struct Tally(Rc<Cell<u64>>);
 impl Tally {
     #[inline]
     pub fn add(&self, amount: u64) {
-        self.0.set(self.0.get().wrapping_add(amount));
+        if METERED {
+            self.0.set(self.0.get().wrapping_add(amount));
+        }
     }
 }
 

@@ -27,6 +27,8 @@ pub(crate) use self::histogram::Histogram;
 pub(crate) use self::snapshot::{Sample, Snapshot};
 use crate::time::Timestamp;
 
+/// False only in the build that `tools/metrics-cost` compares with.
+pub(crate) const METERED: bool = option_env!("STREAMS_UNMETERED").is_none();
 const KEPT_ERRORS: usize = 20;
 const LONGEST_ERROR: usize = 2000;
 

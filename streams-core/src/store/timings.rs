@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::metrics::catalog::DISK_TIME;
-use crate::metrics::{Histogram, Metrics};
+use crate::metrics::{Histogram, METERED, Metrics};
 
 /// A read can happen for each record, and reading the clock cannot.
 const TIMED_READS: u32 = 64;
@@ -26,7 +26,7 @@ impl Timings {
     #[inline]
     pub fn read(&mut self) -> Option<Timing> {
         self.reads = (self.reads + 1) % TIMED_READS;
-        (self.reads == 1).then(|| Timing::start(&self.read))
+        (METERED && self.reads == 1).then(|| Timing::start(&self.read))
     }
 
     pub fn scan(&self) -> Timing {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Worker;
 use crate::metrics::catalog::{COMMIT_TIME, PRODUCER_QUEUE, RECOVERIES, TASK_STATE};
-use crate::metrics::{Board, Counter, Histogram, Metrics, Sheet};
+use crate::metrics::{Board, Counter, Histogram, METERED, Metrics, Sheet};
 use crate::time::{Now, millis};
 
 const REPORT_INTERVAL: Duration = millis(250);
@@ -39,7 +39,7 @@ impl Worker {
         if let Some(began) = self.meters.commit_began.take() {
             self.meters.commit_time.observe(now.uptime.saturating_sub(began));
         }
-        if now.uptime >= self.meters.report_at {
+        if METERED && now.uptime >= self.meters.report_at {
             self.report(now);
         }
     }
