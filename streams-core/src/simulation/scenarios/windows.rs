@@ -50,6 +50,13 @@ impl Topology for App {
         write(thirds().windowed_by(hopping).count("running").updates(), "hopping", self.running);
         self.close(&thirds().windowed_by(Windows::sliding(millis(300)).grace(secs(0))).count("slides"), "sliding");
         self.close(&thirds().windowed_by(Sessions::with_gap(millis(200)).grace(secs(0))).count("visits"), "session");
+
+        let seconds = |time: Timestamp| {
+            let start = Timestamp(time.0 - time.0 % 1000);
+            std::iter::once(start..start + secs(1))
+        };
+        let both = thirds().cogroup(regrouped.clone().filter(|_, number| number % 2 == 0).group_by_key());
+        self.close(&both.windowed_by(Windows::custom(seconds).grace(secs(0))).count("both"), "custom");
         Ok(())
     }
 }
