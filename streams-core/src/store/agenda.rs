@@ -4,7 +4,7 @@ use std::ops::Bound::{Excluded, Included};
 
 use serde::Serialize;
 
-use super::{KeyValueStore, Parts, Row};
+use super::{Cleared, KeyValueStore, Parts, Row};
 use crate::codec::{Data, Key};
 use crate::error::Result;
 use crate::record::{Headers, Record};
@@ -19,11 +19,13 @@ pub(crate) struct Agenda<T, V = ()> {
     lane: u8,
     /// Nothing is due before this, so that finding nothing due costs one comparison.
     bound: Option<Timestamp>,
+    /// Finer than `bound`, since any number of items can be due at one time.
+    cleared: Cleared,
 }
 
 impl<T: Key, V: Data> Agenda<T, V> {
     pub fn new(store: KeyValueStore<AgendaKey<T>, V>, lane: u8) -> Self {
-        Self { store, lane, bound: Some(Timestamp::MIN) }
+        Self { store, lane, bound: Some(Timestamp::MIN), cleared: Cleared::NOTHING }
     }
 
     pub fn insert(&mut self, time: Timestamp, item: impl Serialize, value: V) -> Result<()> {
@@ -55,7 +57,10 @@ impl<T: Key, V: Data> Agenda<T, V> {
     /// When the first item is due.
     pub fn first(&mut self) -> Result<Option<Timestamp>> {
         let Some(bound) = self.bound else { return Ok(None) };
-        let mut rest = self.store.between(Included(&Parts((self.lane, bound))), Excluded(&Parts(self.lane + 1)));
+        let mut rest = self
+            .store
+            .between(Included(&Parts((self.lane, bound))), Excluded(&Parts(self.lane + 1)))
+            .beyond(&self.cleared);
         self.bound = rest.next_with(|_| ())?.map(|first| first.key.1);
         Ok(self.bound)
     }
@@ -78,17 +83,18 @@ impl<T: Key, V: Data> Agenda<T, V> {
 
     fn pop_from(&mut self, bound: Timestamp, now: Timestamp) -> Result<Option<Record<(Timestamp, T), V>>> {
         let end = now.0.checked_add(1).map_or((self.lane + 1, Timestamp::MIN), |next| (self.lane, Timestamp(next)));
-        let Some(first) =
-            self.store.between(Included(&Parts((self.lane, bound))), Excluded(&Parts(end))).take_next()?
-        else {
-            return self.first().map(|_| None);
-        };
+        let mut due =
+            self.store.between(Included(&Parts((self.lane, bound))), Excluded(&Parts(end))).beyond(&self.cleared);
+        let Some(first) = due.take_next()? else { return self.first().map(|_| None) };
+        due.mark(&mut self.cleared);
         self.bound = Some(first.key.1);
         Ok(Some(first.map(|(_, time, item), value| ((time, item), value))))
     }
 
     #[inline]
     fn lower_bound(&mut self, time: Timestamp) {
-        self.bound = Some(self.bound.map_or(time, |bound| bound.min(time)));
+        if self.bound.is_none_or(|bound| time <= bound) {
+            (self.bound, self.cleared) = (Some(time), Cleared::NOTHING);
+        }
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Disk {
     /// `None` if no store is persistent.
     drive: Option<Arc<dyn Drive>>,
     budget: Arc<Budget>,
+    /// For partial results. They can be sent on at any time, so they need no commit to shrink.
+    staging: Arc<Budget>,
     shards: Mutex<Shards>,
     process_id: String,
     /// For hash tables. It is secret, so that no input can be chosen to collide.
@@ -55,10 +57,10 @@ impl Disk {
     }
 
     fn in_folder(settings: &Settings, stores: &[StoreSpec], lock: impl FnOnce() -> Result<Folder>) -> Result<Self> {
-        let Some(persistent) = stores.iter().find(|store| !store.in_memory) else {
-            return Ok(Self::new(None, Uuid::new_v4().to_string(), 0, fastrand::u64(..)));
-        };
         let memory = settings.state_memory.unwrap_or_else(default_memory);
+        let Some(persistent) = stores.iter().find(|store| !store.in_memory) else {
+            return Ok(Self::new(None, Uuid::new_v4().to_string(), memory - memory / 4, fastrand::u64(..)));
+        };
         let folder = lock()?;
         let drive = real_drive(&folder.path, memory / 4).ok_or_else(|| {
             format!(
@@ -81,7 +83,8 @@ impl Disk {
 
     fn new(drive: Option<Arc<dyn Drive>>, process_id: String, memory: usize, seed: u64) -> Self {
         let budget = Budget::new(memory, drive.as_ref().map_or(0, |drive| drive.database_cost()));
-        Self { drive, budget, shards: Mutex::default(), process_id, seed, is_temporary: false, _folder: None }
+        let staging = Budget::new(memory / 6, 0);
+        Self { drive, budget, staging, shards: Mutex::default(), process_id, seed, is_temporary: false, _folder: None }
     }
 
     fn find_stored(&self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
@@ -143,6 +146,10 @@ impl Disk {
 
     pub(super) fn open_account(&self) -> Account {
         self.budget.open_account()
+    }
+
+    pub(super) fn open_staging_account(&self) -> Account {
+        self.staging.open_account()
     }
 
     /// `None` while another worker has the shard.

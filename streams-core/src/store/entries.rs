@@ -12,7 +12,7 @@ use hashbrown::HashTable;
 
 use super::bytes::Bytes;
 use super::row::Row;
-use crate::record::Headers;
+use crate::record::{Header, Headers};
 
 const UNCHANGED: u32 = u32::MAX;
 const SUPERSEDED: u32 = u32::MAX;
@@ -92,6 +92,8 @@ pub(super) struct Entries<V> {
     changes: Vec<Change>,
     /// By place in `changes`, and no longer than needed.
     headers: Vec<Headers>,
+    /// About what `headers` take.
+    header_bytes: usize,
     /// How many of `changes` have gone downstream.
     announced: usize,
     unsaved: usize,
@@ -105,7 +107,16 @@ impl<V> Entries<V> {
     }
 
     fn around(table: HashTable<Entry<V>>, hasher: FixedState) -> Self {
-        Self { table, hasher, changes: Vec::new(), headers: Vec::new(), announced: 0, unsaved: 0, heap: 0 }
+        Self {
+            table,
+            hasher,
+            changes: Vec::new(),
+            headers: Vec::new(),
+            header_bytes: 0,
+            announced: 0,
+            unsaved: 0,
+            heap: 0,
+        }
     }
 
     pub fn clear(&mut self) {
@@ -240,6 +251,7 @@ impl<V> Entries<V> {
         if self.headers.len() <= place {
             self.headers.resize(place + 1, Headers::default());
         }
+        self.header_bytes = (self.header_bytes + heap_size(&headers)).saturating_sub(heap_size(&self.headers[place]));
         mem::replace(&mut self.headers[place], headers)
     }
 
@@ -307,7 +319,7 @@ impl<V> Entries<V> {
         let typical = self.changes.len() * 2;
         self.changes.clear();
         self.changes.shrink_to(typical);
-        self.headers = Vec::new();
+        (self.headers, self.header_bytes) = (Vec::new(), 0);
         self.announced = 0;
     }
 
@@ -348,14 +360,19 @@ impl<V> Entries<V> {
     /// The bytes in use.
     #[inline]
     pub fn size(&self) -> usize {
-        self.table.allocation_size() + self.heap + self.changes.capacity() * size_of::<Change>()
+        self.table.allocation_size() + self.heap + self.header_bytes + self.changes.capacity() * size_of::<Change>()
     }
 
     /// The bytes that the table will soon ask for. Counting them lets an eviction come first.
     #[inline]
     pub fn coming_growth(&self) -> usize {
-        let buckets = self.table.num_buckets();
-        if self.table.len() > buckets / 4 * 3 { self.table.allocation_size() * 2 } else { 0 }
+        let (buckets, length) = (self.table.num_buckets(), self.table.len());
+        // Removals use up its room too. When none is left, a table that is over half full doubles.
+        if self.table.capacity() - length < buckets / 8 && length > buckets / 16 * 7 {
+            self.table.allocation_size() * 2
+        } else {
+            0
+        }
     }
 
     /// Keeps all unsaved entries, and `keep` of the others, preferring those that were reused.
@@ -393,6 +410,12 @@ fn hash(state: &FixedState, key: &[u8]) -> u64 {
     let mut hasher = state.build_hasher();
     hasher.write(key);
     hasher.finish()
+}
+
+fn heap_size(headers: &Headers) -> usize {
+    let text = |header: &Header| header.name.len() + header.value.as_ref().map_or(0, Vec::len);
+    // With the list's own allocations, and the allocator's rounding.
+    headers.iter().map(|header| 2 * size_of::<Header>() + text(header)).sum()
 }
 
 /// Admits `wanted` of `offered` items, evenly spread: keeping one end of a hash table would crowd that end.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::bytes::{Bytes, Limit, Span};
-use super::cache::{Access, Cache};
+use super::cache::{Access, Cache, Untyped};
 use super::lookup::{KeyEncoder, Lookup, Prefix};
 use super::row::Row;
 use super::scan::{Scan, enter, undecodable_key};
@@ -133,6 +133,11 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
     /// Another handle to the same store.
     pub(crate) fn share(&self) -> Self {
         Self::new(Rc::clone(&self.cache), self.format, self.ttl)
+    }
+
+    /// Whether it has nothing in memory or on disk. Unlike a scan, this begins no index.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.cache.borrow().is_blank()
     }
 
     /// Lends the key's value and its timestamp. `read` cannot use this store.

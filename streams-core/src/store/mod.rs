@@ -41,6 +41,7 @@ pub(crate) use self::lookup::Parts;
 pub use self::lookup::{Lookup, Prefix};
 pub(crate) use self::mirror::{Reflection, Standing};
 pub(crate) use self::row::Row;
+pub(crate) use self::scan::Cleared;
 pub use self::scan::Scan;
 pub(crate) use self::search::{Page, Position, Search, Wanted};
 pub use self::session::{Session, SessionStore};

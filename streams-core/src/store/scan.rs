@@ -3,7 +3,7 @@
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
-use super::bytes::{Direction, Span};
+use super::bytes::{Bytes, Direction, Span};
 use super::cache::Cache;
 use super::entries::Entry;
 use super::row::Row;
@@ -23,7 +23,30 @@ pub struct Scan<K, V> {
     refusal: Option<Error>,
 }
 
+/// How far a forward scan has deleted. A later one that starts there spares the disk a pass over all those deletes.
+#[derive(Clone)]
+pub(crate) struct Cleared(Bytes);
+
+impl Cleared {
+    pub const NOTHING: Self = Self(Bytes::EMPTY);
+}
+
 impl<K, V> Scan<K, V> {
+    /// Nothing may have been written in the part that is skipped.
+    pub(crate) fn beyond(mut self, cleared: &Cleared) -> Self {
+        if self.rest.start < cleared.0 {
+            self.rest.start = cleared.0.clone();
+        }
+        self
+    }
+
+    /// Notes that everything so far has been deleted.
+    pub(crate) fn mark(self, cleared: &mut Cleared) {
+        if self.rest.start > cleared.0 {
+            cleared.0 = self.rest.start;
+        }
+    }
+
     pub(super) fn new(cache: Rc<RefCell<Cache<V>>>, key: Format<K>, span: Result<Span>) -> Self {
         match span {
             Ok(rest) => Self { cache, key, rest, refusal: None },

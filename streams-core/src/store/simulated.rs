@@ -1,6 +1,6 @@
 //! A disk without files, for tests that crash processes by the thousand.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::{Arc, Mutex};
 
@@ -20,13 +20,19 @@ struct Contents {
     rows: BTreeMap<Vec<u8>, Vec<u8>>,
     /// What the last write replaced. Only the next write flushes it, which is less than a real disk promises.
     unflushed: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+    /// As RocksDB keeps them until it compacts.
+    deletes: BTreeSet<Vec<u8>>,
+    deletes_passed: usize,
 }
 
 impl Contents {
     fn set(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) -> Option<Vec<u8>> {
         match value {
             Some(value) => self.rows.insert(key, value),
-            None => self.rows.remove(&key),
+            None => {
+                self.deletes.insert(key.clone());
+                self.rows.remove(&key)
+            }
         }
     }
 }
@@ -36,13 +42,18 @@ impl SimulatedDrive {
     pub fn crash(&self) {
         for database in self.0.lock().unwrap().values_mut() {
             let before = database.0.lock().unwrap();
-            let mut after = Contents { rows: before.rows.clone(), unflushed: Vec::new() };
+            let mut after = Contents { rows: before.rows.clone(), ..Contents::default() };
             for (key, value) in before.unflushed.clone() {
                 after.set(key, value);
             }
             drop(before);
             *database = Simulated(Arc::new(Mutex::new(after)));
         }
+    }
+
+    /// How many deletes forward scans have had to pass on the way to their first rows.
+    pub fn deletes_passed(&self) -> usize {
+        self.0.lock().unwrap().values().map(|database| database.0.lock().unwrap().deletes_passed).sum()
     }
 
     /// Forgets everything.
@@ -76,8 +87,11 @@ impl Database for Simulated {
     }
 
     fn scan(&self, start: &[u8], end: &[u8], direction: Direction, visit: &mut Visit) -> Result<()> {
-        let contents = self.0.lock().unwrap();
+        let contents = &mut *self.0.lock().unwrap();
         let mut rows = contents.rows.range::<[u8], _>((Bound::Included(start), Bound::Excluded(end)));
+        let first = rows.clone().next().map_or(end, |(key, _)| key);
+        contents.deletes_passed +=
+            contents.deletes.range::<[u8], _>((Bound::Included(start), Bound::Excluded(first))).count();
         let _stopped = match direction {
             Direction::Forward => rows.try_for_each(|(key, value)| visit(key, value)),
             Direction::Backward => rows.rev().try_for_each(|(key, value)| visit(key, value)),

@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use super::Disk;
+use super::budget::Account;
 use super::bytes::Bytes;
 use super::entries::{Entries, Entry};
 use super::row::Row;
@@ -11,22 +13,46 @@ use crate::record::{Headers, Record};
 
 /// How many look-ups wait for each other, so that their cache misses overlap.
 const QUEUE: usize = 48;
+/// More would make a commit wait too long.
+const MOST_KEYS: usize = 200_000;
+/// How many keys come between two looks at the budget.
+const CHECK_EVERY: usize = 1024;
 
 pub(crate) struct Staging<K, V> {
     entries: Entries<V>,
     /// Each with its key's hash.
     queue: Vec<(u64, Record<Bytes, V>)>,
     key: Vec<u8>,
+    account: Account,
+    /// It is not full before it has this many keys.
+    check_at: usize,
     keys: PhantomData<K>,
 }
 
 impl<K: Key, V> Staging<K, V> {
-    pub fn new() -> Self {
-        Self { entries: Entries::new(fastrand::u64(..)), queue: Vec::new(), key: Vec::new(), keys: PhantomData }
+    pub fn new(disk: &Disk) -> Self {
+        Self {
+            entries: Entries::new(fastrand::u64(..)),
+            queue: Vec::new(),
+            key: Vec::new(),
+            account: disk.open_staging_account(),
+            check_at: CHECK_EVERY,
+            keys: PhantomData,
+        }
     }
 
-    pub fn len(&self) -> usize {
-        self.entries.len()
+    /// Whether it should be drained without waiting for a commit.
+    #[inline]
+    pub fn is_full(&mut self) -> bool {
+        self.entries.len() >= self.check_at && !self.find_room()
+    }
+
+    #[cold]
+    fn find_room(&mut self) -> bool {
+        self.account.report(self.entries.size() + self.entries.coming_growth());
+        let has_room = self.entries.len() < MOST_KEYS && self.account.overdraft().is_none();
+        self.check_at += if has_room { CHECK_EVERY } else { 0 };
+        has_room
     }
 
     /// The key's row, which is [`Row::ABSENT`] at first. `headers` are swapped with those that it had.
@@ -73,6 +99,8 @@ impl<K: Key, V> Staging<K, V> {
             }
         }
         self.entries.recycle();
+        self.account.report(self.entries.size());
+        self.check_at = CHECK_EVERY;
         Ok(())
     }
 
@@ -90,6 +118,7 @@ fn place<V>(entries: &mut Entries<V>, hash: u64, key: &[u8]) -> usize {
     entries.find(hash, key).unwrap_or_else(|| {
         let bucket = entries.insert(hash, Entry::new(Bytes::new(key), Row::ABSENT, false));
         entries.mark_changed(bucket, false);
+        entries.weigh(bucket, 0);
         bucket
     })
 }

@@ -94,7 +94,8 @@ impl Task {
         scope.time.record.set(now.wall);
         claim.resume_clocks(&scope)?;
 
-        let mut assembly = Assembly::new(scope.clone(), &services.executor, &services.blueprint, &mut shards);
+        let mut assembly =
+            Assembly::new(scope.clone(), &services.executor, &services.disk, &services.blueprint, &mut shards);
         let mut inputs = Vec::new();
         for (partition, start) in claim.partitions.iter().zip(&starts) {
             let readers = catch_panic(|| services.blueprint.readers(&partition.topic, &mut assembly))??;

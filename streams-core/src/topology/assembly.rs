@@ -16,7 +16,7 @@ use crate::executor::Executor;
 use crate::metrics::Sheet;
 use crate::record::RawRecord;
 use crate::registry::Registry;
-use crate::store::{KeyValueStore, Shard};
+use crate::store::{Disk, KeyValueStore, Shard};
 use crate::time::{Clock, Timestamp};
 
 /// The start of a task's graph, for one input. A record is decoded first and sent later, since its time decides
@@ -125,6 +125,7 @@ impl Parts {
 pub struct Assembly<'a> {
     pub(crate) scope: Rc<Scope>,
     pub(crate) executor: &'a Executor,
+    pub(crate) disk: &'a Disk,
     blueprint: &'a Blueprint,
     shards: &'a mut BTreeMap<StoreId, Shard>,
     pub(super) lifecycles: Vec<(NodeId, Rc<RefCell<dyn Lifecycle>>)>,
@@ -137,6 +138,7 @@ impl<'a> Assembly<'a> {
     pub(crate) fn new(
         scope: Rc<Scope>,
         executor: &'a Executor,
+        disk: &'a Disk,
         blueprint: &'a Blueprint,
         shards: &'a mut BTreeMap<StoreId, Shard>,
     ) -> Self {
@@ -144,6 +146,7 @@ impl<'a> Assembly<'a> {
         Self {
             scope,
             executor,
+            disk,
             blueprint,
             shards,
             lifecycles,

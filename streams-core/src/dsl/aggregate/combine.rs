@@ -16,9 +16,6 @@ use crate::store::{Row, Staging};
 use crate::time::{Clock, Timestamp};
 use crate::topology::{Edge, Lifecycle, NodeId, edge};
 
-/// With this many keys held, they are sent on without waiting for a commit.
-const MOST_KEYS: usize = 200_000;
-
 /// How far partial results may be pooled.
 #[derive(Clone)]
 pub(super) enum Pooling<A> {
@@ -50,12 +47,12 @@ impl<K: Key, V: 'static> Stream<K, V> {
             if every_update {
                 return Ok(edge(move |record, out| alone(record, &*add)?.map_or(Ok(()), |it| next.push(it, out))));
             }
-            let (held, scope) = (Rc::new(RefCell::new(Staging::new())), task.scope.clone());
+            let (held, scope) = (Rc::new(RefCell::new(Staging::new(task.disk))), task.scope.clone());
             let combiner =
                 task.drive(node, Combiner { node, pooling: pooling.clone(), held, replaced: (0, vec![]), scope, next });
             Ok(edge(move |record, out| {
                 let mut combiner = combiner.borrow_mut();
-                if combiner.add(record, &*add)? < MOST_KEYS { Ok(()) } else { combiner.overflow(out) }
+                if combiner.add(record, &*add)? { combiner.overflow(out) } else { Ok(()) }
             }))
         });
         partials
@@ -90,13 +87,13 @@ impl<K: Key, A: Clone + 'static> Combiner<K, A> {
         Ok(())
     }
 
-    /// Returns how many keys are held.
+    /// Says whether it is full.
     #[inline]
-    fn add<V>(&mut self, record: Record<K, V>, add: &impl Fold<V, A>) -> Result<usize> {
+    fn add<V>(&mut self, record: Record<K, V>, add: &impl Fold<V, A>) -> Result<bool> {
         let (mut held, attempt) = (self.held.borrow_mut(), self.scope.time.attempt.get());
         if let (Pooling::Queued(merge), 0) = (&self.pooling, attempt) {
             alone(record, add)?.map_or(Ok(()), |partial| held.enqueue(partial, &**merge))?;
-            return Ok(held.len());
+            return Ok(held.is_full());
         }
         let Record { key, value, timestamp, mut headers } = record;
         let partial = held.row(&key, &mut headers)?;
@@ -108,7 +105,7 @@ impl<K: Key, A: Clone + 'static> Combiner<K, A> {
         }
         add(&mut partial.value, value)?;
         partial.timestamp = partial.timestamp.max(timestamp);
-        Ok(held.len())
+        Ok(held.is_full())
     }
 }
 
@@ -121,7 +118,8 @@ impl<K: Key, A: 'static> Lifecycle for Combiner<K, A> {
     }
 
     fn wake(&mut self, _: Clock, out: &mut dyn Outbox) -> Result<()> {
-        if self.held.borrow().len() < MOST_KEYS { Ok(()) } else { self.flush(out) }
+        let is_full = self.held.borrow_mut().is_full();
+        if is_full { self.flush(out) } else { Ok(()) }
     }
 
     fn undo(&mut self) {

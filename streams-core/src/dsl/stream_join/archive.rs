@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::codec::{Binary, Codec, Data, Format, Key};
 use crate::dsl::wiring::StoreOptions;
 use crate::error::Result;
-use crate::store::{KeyValueStore, Parts};
+use crate::store::{Cleared, KeyValueStore, Parts};
 use crate::time::{Timestamp, whole_millis};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,15 +78,18 @@ pub(super) struct Archive<K> {
     span: i64,
     /// Nothing is left in earlier segments.
     first_segment: Timestamp,
+    /// Of a segment whose expiry is under way.
+    cleared: Cleared,
     buffer: Vec<u8>,
 }
 
 impl<K: Key> Archive<K> {
     pub fn new(records: KeyValueStore<Address<K>, Encoded>, window: Duration) -> Self {
         Self {
+            first_segment: if records.is_blank() { Timestamp::MAX } else { Timestamp::MIN },
+            cleared: Cleared::NOTHING,
             records,
             span: whole_millis(window).saturating_add(1),
-            first_segment: Timestamp::MIN,
             buffer: Vec::new(),
         }
     }
@@ -95,6 +98,7 @@ impl<K: Key> Archive<K> {
     #[inline]
     pub fn add<V: Data>(&mut self, side: Side, key: &K, value: &V, time: Timestamp) -> Result<u32> {
         let segment = self.segment(time);
+        self.first_segment = self.first_segment.min(segment);
         let is_taken = |number| self.records.contains(&Parts((segment, key, Slot::new(side, number))));
         // Doubles and then halves, so that a key with many records costs few look-ups.
         let (mut low, mut high) = (0, 0);
@@ -148,10 +152,12 @@ impl<K: Key> Archive<K> {
             return Ok(());
         }
         let kept = if through == Timestamp::MAX { through } else { self.segment(Timestamp(through.0 + 1)) };
-        let expired = (Included(&Parts(self.first_segment)), Excluded(&Parts(kept)));
-        *budget -= self.records.between(expired.0, expired.1).delete(*budget)?;
+        let mut expired =
+            self.records.between(Included(&Parts(self.first_segment)), Excluded(&Parts(kept))).beyond(&self.cleared);
+        *budget -= expired.delete(*budget)?;
+        expired.mark(&mut self.cleared);
         if *budget > 0 {
-            self.first_segment = kept;
+            (self.first_segment, self.cleared) = (kept, Cleared::NOTHING);
         }
         Ok(())
     }

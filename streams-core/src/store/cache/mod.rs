@@ -5,16 +5,17 @@
 
 mod commit;
 mod expire;
+mod index;
 mod seek;
 mod undo;
 
-use std::collections::BTreeSet;
 use std::mem;
 use std::rc::Rc;
 use std::sync::Arc;
 
 pub(super) use self::commit::Untyped;
 use self::expire::Expiry;
+use self::index::Index;
 use self::undo::UndoLog;
 use super::archive::Archive;
 use super::budget::Account;
@@ -43,8 +44,8 @@ pub(super) struct Cache<V> {
     values: Values<V>,
     backing: Option<Backing>,
     coverage: Coverage,
-    /// The keys of the entries that have a value. It is built for the first scan, and then kept up.
-    index: Option<BTreeSet<Bytes>>,
+    /// It is begun by the first scan.
+    index: Option<Index>,
     expiry: Expiry,
     time: Rc<TaskTime>,
     undo: Option<UndoLog<V>>,
@@ -219,7 +220,11 @@ impl<V> Cache<V> {
             self.remember(bucket);
         }
         self.entries.mark_changed(bucket, unread);
+        let has_headers = !headers.is_empty();
         self.entries.set_headers(bucket, headers);
+        if has_headers {
+            self.report();
+        }
         Ok(self.apply(bucket, change))
     }
 
@@ -298,10 +303,7 @@ impl<V> Cache<V> {
     fn reindex(&mut self, bucket: usize) {
         let Some(index) = &mut self.index else { return };
         let entry = self.entries.at(bucket);
-        match entry.row.value {
-            Some(_) => index.insert(entry.key.clone()),
-            None => index.remove(&entry.key),
-        };
+        index.update(&entry.key, entry.row.value.is_some());
     }
 
     /// Charges for a value that has come or gone, until a flush gives its true length.
@@ -325,6 +327,11 @@ impl<V> Cache<V> {
     #[inline]
     fn charge(&mut self, bucket: usize, weight: usize) {
         self.entries.weigh(bucket, weight);
+        self.report();
+    }
+
+    #[inline]
+    fn report(&mut self) {
         let demand = self.demand();
         if let Some(backing) = &mut self.backing {
             backing.account.report_roughly(demand);
@@ -334,7 +341,7 @@ impl<V> Cache<V> {
     /// The bytes in use.
     #[inline]
     fn size(&self) -> usize {
-        let indexed = self.index.as_ref().map_or(0, BTreeSet::len);
+        let indexed = self.index.as_ref().map_or(0, |index| index.keys.len());
         self.entries.size() + self.mirrored + (indexed + 2 * self.coverage.len().saturating_sub(1)) * TREE_SLOT
     }
 

@@ -22,21 +22,26 @@ impl<V> Cache<V> {
                 self.load(span, direction)?;
                 continue;
             }
-            let index = self.index.get_or_insert_with(|| {
-                self.entries.iter().filter(|entry| entry.row.value.is_some()).map(|entry| entry.key.clone()).collect()
-            });
-            let mut keys = index.range::<[u8], _>(stretch.bounds());
+            let index = self.index.get_or_insert_default();
+            match direction {
+                Direction::Forward if !index.end.admits(&span.start) => {
+                    index.extend(&Limit::Before(Bytes::after(&span.start)), &self.entries);
+                }
+                Direction::Backward if index.end < span.end => index.extend(&span.end, &self.entries),
+                _ => {}
+            }
+            let mut keys = index.keys.range::<[u8], _>(stretch.bounds());
             let key = match direction {
                 Direction::Forward => keys.next(),
                 Direction::Backward => keys.next_back(),
             };
-            match (key, direction, stretch.end.clone()) {
+            match (key, direction, (&stretch.end).min(&index.end)) {
                 (Some(key), ..) if span.contains(key) => {
                     span.pass(key, direction);
                     return Ok(self.entries.reuse(self.entries.hash(key), key));
                 }
                 (Some(_), ..) | (None, Direction::Forward, Limit::End) => *span = Span::NONE,
-                (None, Direction::Forward, Limit::Before(end)) => span.start = end,
+                (None, Direction::Forward, Limit::Before(end)) => span.start = end.clone(),
                 (None, Direction::Backward, _) => span.end = Limit::Before(stretch.start.clone()),
             }
         }
