@@ -28,6 +28,7 @@ impl<K, V> Record<K, V> {
     }
 
     /// Replaces the key and the value, and keeps the timestamp and the headers.
+    #[inline]
     pub fn map<K2, V2>(self, f: impl FnOnce(K, V) -> (K2, V2)) -> Record<K2, V2> {
         let (key, value) = f(self.key, self.value);
         Record { key, value, timestamp: self.timestamp, headers: self.headers }

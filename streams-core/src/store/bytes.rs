@@ -69,7 +69,7 @@ impl Borrow<[u8]> for Bytes {
 impl PartialEq for Bytes {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        **self == **other
+        same(self, other)
     }
 }
 
@@ -87,6 +87,21 @@ impl Ord for Bytes {
     fn cmp(&self, other: &Self) -> Ordering {
         (**self).cmp(other)
     }
+}
+
+/// Equality, without a call to `memcmp` for the lengths that most keys have.
+#[inline]
+pub(super) fn same(a: &[u8], b: &[u8]) -> bool {
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    a.len() == b.len()
+        && match a.len() {
+            4..=8 => ends::<4>(a, b),
+            9..=16 => ends::<8>(a, b),
+            17..=32 => ends::<16>(a, b),
+            _ => a == b,
+        }
 }
 
 /// The start of a key, as numbers that sort like it. Most comparisons then need not visit the key.
@@ -171,4 +186,22 @@ impl Span {
 pub(super) enum Direction {
     Forward,
     Backward,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_differ_in_any_one_byte_are_not_the_same() {
+        for length in 1..40 {
+            let key = vec![7; length];
+            assert!(same(&key, &key.clone()) && !same(&key, &key[1..]));
+            for place in 0..length {
+                let mut other = key.clone();
+                other[place] = 8;
+                assert!(!same(&key, &other), "byte {place} of {length}");
+            }
+        }
+    }
 }

@@ -10,7 +10,7 @@ use std::mem;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::bytes::Bytes;
+use super::bytes::{Bytes, same};
 use super::row::Row;
 use crate::record::{Header, Headers};
 
@@ -145,7 +145,7 @@ impl<V> Entries<V> {
 
     #[inline]
     pub fn find(&self, hash: u64, key: &[u8]) -> Option<usize> {
-        self.table.find_bucket_index(hash, |entry| *entry.key == *key)
+        self.table.find_bucket_index(hash, |entry| same(&entry.key, key))
     }
 
     /// Finds an entry, and counts that as a reason to keep it.

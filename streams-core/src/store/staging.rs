@@ -1,6 +1,7 @@
 //! Values that an operator holds by key until it sends them on, in a table like a store's but with nothing behind it.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::Disk;
 use super::budget::Account;
@@ -20,8 +21,9 @@ const CHECK_EVERY: usize = 1024;
 
 pub(crate) struct Staging<K, V> {
     entries: Entries<V>,
-    /// Each with its key's hash.
-    queue: Vec<(u64, Record<Bytes, V>)>,
+    /// Each with its key's place in `queued_keys`.
+    queue: Vec<Record<Range<usize>, V>>,
+    queued_keys: Vec<u8>,
     key: Vec<u8>,
     account: Account,
     /// It is not full before it has this many keys.
@@ -34,6 +36,7 @@ impl<K: Key, V> Staging<K, V> {
         Self {
             entries: Entries::new(fastrand::u64(..)),
             queue: Vec::new(),
+            queued_keys: Vec::new(),
             key: Vec::new(),
             account: disk.open_staging_account(),
             check_at: CHECK_EVERY,
@@ -58,7 +61,9 @@ impl<K: Key, V> Staging<K, V> {
     /// The key's row, which is [`Row::ABSENT`] at first. `headers` are swapped with those that it had.
     #[inline]
     pub fn row(&mut self, key: &K, headers: &mut Headers) -> Result<&mut Row<V>> {
-        let hash = self.encode(key)?;
+        self.key.clear();
+        encode(key, &mut self.key)?;
+        let hash = self.entries.hash(&self.key);
         let bucket = place(&mut self.entries, hash, &self.key);
         *headers = self.entries.set_headers(bucket, std::mem::take(headers));
         Ok(&mut self.entries.at(bucket).row)
@@ -67,23 +72,28 @@ impl<K: Key, V> Staging<K, V> {
     /// Merges a value into its key's row, now or at the latest in [`Self::settle`].
     #[inline]
     pub fn enqueue(&mut self, record: Record<K, V>, merge: impl Fn(&mut Option<V>, V) -> Result<()>) -> Result<()> {
-        let hash = self.encode(&record.key)?;
-        self.queue.push((hash, record.map(|_, value| (Bytes::new(&self.key), value))));
-        if self.queue.len() == QUEUE {
-            self.settle(merge)?;
-        }
-        Ok(())
+        let start = self.queued_keys.len();
+        encode(&record.key, &mut self.queued_keys)?;
+        let Record { value, timestamp, headers, .. } = record;
+        self.queue.push(Record { key: start..self.queued_keys.len(), value, timestamp, headers });
+        if self.queue.len() == QUEUE { self.settle(merge) } else { Ok(()) }
     }
 
     pub fn settle(&mut self, merge: impl Fn(&mut Option<V>, V) -> Result<()>) -> Result<()> {
-        self.entries.fetch_ahead(self.queue.iter().map(|(hash, _)| *hash));
-        for (hash, Record { key, value, timestamp, headers }) in self.queue.drain(..) {
-            let bucket = place(&mut self.entries, hash, &key);
+        // Hashing a key just after writing it would wait for the write.
+        let mut hashes = [0; QUEUE];
+        for (hash, record) in hashes.iter_mut().zip(&self.queue) {
+            *hash = self.entries.hash(&self.queued_keys[record.key.clone()]);
+        }
+        self.entries.fetch_ahead(hashes[..self.queue.len()].iter().copied());
+        for (Record { key, value, timestamp, headers }, &hash) in self.queue.drain(..).zip(&hashes) {
+            let bucket = place(&mut self.entries, hash, &self.queued_keys[key]);
             self.entries.set_headers(bucket, headers);
             let row = &mut self.entries.at(bucket).row;
             merge(&mut row.value, value)?;
             row.timestamp = row.timestamp.max(timestamp);
         }
+        self.queued_keys.clear();
         Ok(())
     }
 
@@ -103,14 +113,11 @@ impl<K: Key, V> Staging<K, V> {
         self.check_at = CHECK_EVERY;
         Ok(())
     }
+}
 
-    /// Gives the hash.
-    #[inline]
-    fn encode(&mut self, key: &K) -> Result<u64> {
-        self.key.clear();
-        Ordered::write(key, &mut self.key).map_err(|error| error.context("cannot encode the key"))?;
-        Ok(self.entries.hash(&self.key))
-    }
+#[inline]
+fn encode(key: &impl Key, out: &mut Vec<u8>) -> Result<()> {
+    Ordered::write(key, out).map_err(|error| error.context("cannot encode the key"))
 }
 
 #[inline]
