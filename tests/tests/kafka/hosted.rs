@@ -50,7 +50,7 @@ impl Hosted {
         let config =
             Config::default().set("bootstrap.servers", &scenario.bootstrap).set("application.id", &scenario.id);
         let config = config.set("state.dir", disk.path().display()).set("num.stream.threads", 2);
-        let config = settings.iter().fold(config, |config, (key, value)| config.set(*key, value));
+        let config = settings.iter().fold(config, |config, (key, value)| config.set(key, value));
         let streams = Streams::start_with(config, |app: &mut App| app.events = Some(sender))?;
         Ok(Self { streams, events, _disk: disk })
     }
