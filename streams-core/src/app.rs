@@ -123,6 +123,10 @@ impl Streams {
         Ok(Self(Arc::new(Handle { server: Server::start(&desk)?, desk })))
     }
 
+    pub(crate) fn desk(&self) -> &Arc<Desk> {
+        &self.0.desk
+    }
+
     /// Begins a clean stop: commit, checkpoint and leave the group.
     pub fn stop(&self) {
         self.0.desk.stop();

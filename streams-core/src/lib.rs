@@ -20,6 +20,7 @@ mod error;
 mod executor;
 mod http;
 mod metrics;
+mod pipeline;
 mod query;
 mod record;
 mod registry;
@@ -43,6 +44,7 @@ pub use crate::codec::{WindowStart, Windowed};
 pub use crate::component::{AsyncProcessor, Batch, Emitter, EmitterTypes, Identity};
 pub use crate::component::{Context, NoTimer, NoWatermark, Output, Processor, Types, ValueMapper, ValueTypes};
 pub use crate::component::{Event, Listener, Restore, State};
+pub use crate::component::{Source, SourceTypes};
 pub use crate::config::{Config, Token, TokenSource};
 pub use crate::dsl::wiring::{StateStore, StoreOf, Topic};
 pub use crate::dsl::{
@@ -52,6 +54,7 @@ pub use crate::dsl::{
 };
 pub use crate::error::{Error, Result, StreamsError};
 pub use crate::metrics::Counter;
+pub use crate::pipeline::Pipelines;
 pub use crate::query::{GlobalQuery, KeyValueState, Query, SessionState, VersionedState, WindowState};
 pub use crate::record::{Header, Headers, Origin, Record};
 pub use crate::store::{KeyValueStore, Lookup, Prefix, Scan, Session, SessionStore, VersionedStore, WindowStore};
@@ -67,6 +70,8 @@ pub mod prelude {
     pub use tracing::{debug, error, info, trace, warn};
 
     pub use crate::codec::{Data, Json, Key};
+    pub use crate::component::Source;
+    pub use crate::pipeline::Pipelines;
     pub use crate::{AsyncProcessor, Batch, Emitter, Identity};
     pub use crate::{
         Clock, Config, Context, Counter, Either, Error, GlobalStore, Input, JoinWindow, KeyValueStore, Output,
@@ -80,6 +85,7 @@ pub mod prelude {
 pub mod __private {
     #[cfg(feature = "protobuf")]
     pub use prost;
+    pub use inventory;
     pub use serde;
     #[cfg(feature = "avro")]
     pub use serde_bytes;
@@ -88,6 +94,7 @@ pub mod __private {
     pub use crate::codec::framing::Language;
     pub use crate::component::Timer;
     pub use crate::dsl::wiring::{self, *};
+    pub use crate::pipeline::{Registration, SettingInfo, Wiring};
     pub use crate::query::Queryable;
     pub use crate::testing::example;
     pub use crate::topology::Assembly;

@@ -19,7 +19,7 @@ use crate::error::{Result, StreamsError};
 use crate::executor::Executor;
 use crate::query::{GlobalQuery, KeyValueState, Query};
 use crate::record::{RawRecord, Record};
-use crate::runtime::{Desk, Local, Written};
+use crate::runtime::{Desk, Local, LocalSources, Written};
 use crate::time::Timestamp;
 use crate::topology::{Blueprint, TopicRole, TopicSpec};
 
@@ -132,6 +132,13 @@ impl<A: Topology> TestDriver<A> {
         value: Option<&[u8]>,
     ) -> Result<()> {
         self.append(topic.field, &self.name_of(topic), &Record::new(key, value, self.now()))
+    }
+
+    /// Runs each `#[source]` until it ends, and processes its batches as they come. Sources run at no other time.
+    pub fn run_sources(&mut self) -> Result<()> {
+        let mut sources = LocalSources::start(&self.local)?;
+        while sources.step(&mut self.local, Local::settle)? {}
+        self.settle()
     }
 
     /// Processes everything that `sends` sends as one backlog, with one commit at its end.

@@ -57,6 +57,9 @@ pub fn value_mapper(options: TokenStream, item: TokenStream) -> TokenStream {
 /// With `concurrency = N`, implement `AsyncProcessor` instead. That takes `timeout = duration` and `retries = N`, keeps
 /// the key, and has no stores, outputs or timers.
 ///
+/// `name = "..."` and `version = "..."` register it for pipelines, with an optional `description = "..."`. With
+/// `delayed` too, a pipeline gives it each batch as one record of `((), Vec<Value>)`.
+///
 /// | Field | Filled with |
 /// |---|---|
 /// | `#[store]` | the task's part of a [`macro@state_store`], or a private store, which takes the same options except `name` |
@@ -81,6 +84,16 @@ pub fn processor(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn emitter(options: TokenStream, item: TokenStream) -> TokenStream {
     mistakes::expand(component::emitter, options.into(), item.into()).into()
+}
+
+/// Declares a struct that reads records from something outside Kafka, and generates its `supplier`, for
+/// `Input::fed_by`. Implement `Source` for it.
+///
+/// It takes `output = (Key, Value)`, and otherwise the options and fields of an [`macro@emitter`]. Either is registered
+/// for pipelines if it has both `name` and `version`, and neither type parameters nor a `#[param]`.
+#[proc_macro_attribute]
+pub fn source(options: TokenStream, item: TokenStream) -> TokenStream {
+    mistakes::expand(component::source, options.into(), item.into()).into()
 }
 
 /// Names a store, which all components with a `#[store]` field of this type share. The struct wraps one store, and

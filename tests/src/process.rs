@@ -154,6 +154,12 @@ impl Process {
         kibibytes.unwrap().parse::<usize>().unwrap() * 1024
     }
 
+    /// Its user and system time so far, in hundredths of a second. It needs Linux.
+    pub fn cpu_ticks(&self) -> f64 {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
+        stat.split(' ').skip(13).take(2).map(|field| field.parse::<f64>().unwrap()).sum()
+    }
+
     /// Whether it has yet to exit.
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()

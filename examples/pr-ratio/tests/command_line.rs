@@ -132,7 +132,7 @@ fn mistakes_in_the_arguments_are_named() {
     run("describe --config missing.properties", "").fails(1, "cannot read missing.properties");
     run("describe --set comit.interval.ms=1", "").fails(1, "did you mean `commit.interval.ms`?");
     run("describe --set application.id", "").fails(1, "KEY=VALUE");
-    run("local", "").fails(2, "--input");
+    run("local", "").fails(1, "--input");
     run("decsribe", "").fails(2, "'describe'");
     let help = run("--help", "");
     assert!(help.code == Some(0) && help.stdout.contains("Usage: pr-ratio"));

@@ -64,7 +64,7 @@ impl Inventory {
             usage.consumed |= consumed;
             usage.as_global_table |= global;
             usage.as_table |= shape.tables.iter().any(|node| shape.nodes[node.0].reads == Some(id));
-            usage.written |= !matches!(spec.role, TopicRole::Input { .. });
+            usage.written |= !matches!(spec.role, TopicRole::Input { .. }) || shape.fed_by(&spec.name).next().is_some();
         }
         for name in shape.stores.iter().filter_map(|store| store.changelog.as_ref()) {
             add(topics::changelog(settings, name, 0), Purpose::Changelog);

@@ -46,7 +46,7 @@ pub(super) fn reset(Blueprint { shape, settings, .. }: &Blueprint, arguments: &R
     print("Done. Each instance discards its local state when it next starts.\n")
 }
 
-fn print(text: &str) -> Result<()> {
+pub(crate) fn print(text: &str) -> Result<()> {
     let mut printer = Printer::new();
     printer.print(text.as_bytes())?;
     printer.flush()

@@ -12,7 +12,7 @@ use crate::error::Result;
 #[derive(Parser)]
 #[command(after_help = "Settings come from --config, then STREAMS_* environment variables, then --set; the last wins.
 Logs go to standard error, and RUST_LOG chooses their level.")]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     // Not `global`: clap would drop the values before the command whenever there are some after it.
@@ -21,7 +21,7 @@ pub(super) struct Arguments {
 }
 
 #[derive(Args, Default)]
-pub(super) struct SettingArguments {
+pub(crate) struct SettingArguments {
     /// Reads settings from a Java properties file
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
@@ -37,7 +37,7 @@ pub(super) enum Command {
         #[command(flatten)]
         settings: SettingArguments,
     },
-    /// Runs on files, with no broker, and prints the results as JSON lines
+    /// Runs on files, or else on its own sources, with no broker, and prints the results as JSON lines
     Local {
         #[command(flatten)]
         files: Files,
@@ -78,7 +78,7 @@ pub(super) enum Command {
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
+#[group(multiple = false)]
 pub(super) struct Files {
     /// Sends each line as a value with a null key; `-` is standard input. Several files are read in turn
     #[arg(long, value_name = "[TOPIC=]FILE")]
@@ -98,7 +98,7 @@ pub(super) enum Style {
 
 impl Arguments {
     /// The command, and the settings from every source.
-    pub fn resolve(self) -> Result<(Command, Config)> {
+    pub(super) fn resolve(self) -> Result<(Command, Config)> {
         let command = self.command.unwrap_or(Command::Run { settings: SettingArguments::default() });
         let (Command::Run { settings }
         | Command::Local { settings, .. }
@@ -106,13 +106,20 @@ impl Arguments {
         | Command::Topics { settings, .. }
         | Command::Check { settings }
         | Command::Reset { settings, .. }) = &command;
-        let mut files = self.settings.config.iter().chain(&settings.config);
+        self.settings.then(settings).map(|config| (command, config))
+    }
+}
+
+impl SettingArguments {
+    /// The settings from every source, given those before the command and those after it.
+    pub fn then(&self, settings: &Self) -> Result<Config> {
+        let mut files = self.config.iter().chain(&settings.config);
         let mut config = files.try_fold(Config::default(), Config::with_file)?.with_environment();
-        for pair in self.settings.set.iter().chain(&settings.set) {
+        for pair in self.set.iter().chain(&settings.set) {
             // Not clap's job, since it would print the argument, which may be a secret.
             let (key, value) = pair.split_once('=').ok_or("`--set` takes KEY=VALUE, but one has no `=`")?;
             config = config.set(key.trim(), value);
         }
-        Ok((command, config))
+        Ok(config)
     }
 }

@@ -124,6 +124,7 @@ fn only_input(shape: &Shape) -> Result<Input<'_>> {
         Some((first, _)) if shape.inputs.patterns.is_empty() && inputs(shape).all(|(it, _)| it.name == first.name) => {
             Ok((first.name.clone(), first))
         }
+        None => Err("the application reads no topic of yours; without files, `local` runs its sources".into()),
         _ => Err(format!("write `--input TOPIC=FILE`, with one of {}", input_names(shape)).into()),
     }
 }

@@ -18,7 +18,7 @@ use crate::codec::{Notation, notation};
 use crate::error::Result;
 use crate::executor::Executor;
 use crate::record::Record;
-use crate::runtime::{Desk, Local, Written};
+use crate::runtime::{Desk, Local, LocalSources, Written};
 use crate::task::catch_panic;
 use crate::time::{Timestamp, secs};
 use crate::topology::{Blueprint, Shape, TopicRole, TopicSpec};
@@ -38,6 +38,9 @@ pub(super) fn run(blueprint: Arc<Blueprint>, files: Files, partitions: i32, serv
 fn replay(desk: &Arc<Desk>, files: &Files, partitions: i32, interrupt: &Interrupt) -> Result<()> {
     let blueprint = desk.blueprint();
     let files = inputs::open(files, &blueprint.shape, interrupt)?;
+    if files.is_empty() && blueprint.feeders.is_empty() {
+        return Err("`local` needs `--input FILE` or `--records FILE`, since the application has no source".into());
+    }
     let mut replay = Replay {
         desk,
         interrupt,
@@ -46,7 +49,10 @@ fn replay(desk: &Arc<Desk>, files: &Files, partitions: i32, interrupt: &Interrup
         next_time: SystemTime::now().into(),
         printer: Printer::new(),
     };
-    let outcome = files.into_iter().try_for_each(|(lines, content)| replay.read(lines, content));
+    let outcome = match files.is_empty() {
+        true => replay.run_sources(),
+        false => files.into_iter().try_for_each(|(lines, content)| replay.read(lines, content)),
+    };
     // Results from before a bad line are still printed.
     outcome.and_then(|()| replay.finish()).and(replay.printer.flush())
 }
@@ -76,6 +82,26 @@ impl Replay<'_> {
             outcome.map_err(|error| error.context(&lines))?;
         }
         Ok(())
+    }
+
+    /// In real time, until they have all ended. A signal ends them cleanly.
+    fn run_sources(&mut self) -> Result<()> {
+        let (desk, interrupt) = (self.desk, self.interrupt);
+        let mut sources = LocalSources::start(self.started(self.next_time)?)?;
+        loop {
+            if interrupt.check().is_err() || self.printer.is_closed() {
+                desk.stop();
+            }
+            let local = self.started(self.next_time)?;
+            local.advance_to(SystemTime::now().into());
+            let outcome = sources.step(local, |local| {
+                local.settle().and_then(|()| outlast_outage(local, interrupt)).map(|()| local.report())
+            });
+            self.print_results().and_then(|()| self.printer.flush())?;
+            if !outcome? {
+                return Ok(());
+            }
+        }
     }
 
     fn is_wanted(&self) -> bool {

@@ -21,9 +21,12 @@ use std::sync::Arc;
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
-use self::arguments::{Arguments, Command, Style};
+pub(crate) use self::admin::print;
+pub(crate) use self::arguments::{Arguments, SettingArguments};
+use self::arguments::{Command, Style};
 use self::printer::Printer;
 use self::service::Service;
+pub(crate) use self::signals::supervise;
 use crate::config::Config;
 use crate::error::Result;
 use crate::topology::{Blueprint, Description};
@@ -33,8 +36,13 @@ type Build = fn(Config) -> Result<Arc<Blueprint>>;
 
 /// The first argument is the program's name.
 pub(crate) fn main(arguments: Vec<OsString>, build: Build, service: Option<Service>) -> ExitCode {
+    exit_code(Arguments::try_parse_from(arguments).map(|arguments| execute(arguments, build, service)))
+}
+
+/// Prints a failure, or the usage.
+pub(crate) fn exit_code(outcome: Result<Result<()>, clap::Error>) -> ExitCode {
     // A closed pipe is no reason to fail or to panic, hence each `ok`.
-    match Arguments::try_parse_from(arguments).map(|arguments| execute(arguments, build, service)) {
+    match outcome {
         Ok(Ok(())) => ExitCode::SUCCESS,
         Ok(Err(error)) => {
             writeln!(io::stderr(), "error: {error}").ok();
@@ -47,7 +55,7 @@ pub(crate) fn main(arguments: Vec<OsString>, build: Build, service: Option<Servi
     }
 }
 
-fn execute(arguments: Arguments, build: Build, service: Option<Service>) -> Result<()> {
+pub(crate) fn execute(arguments: Arguments, build: Build, service: Option<Service>) -> Result<()> {
     let (command, config) = arguments.resolve()?;
     match command {
         Command::Run { .. } => {
@@ -91,7 +99,7 @@ fn describe(blueprint: &Blueprint, style: Style) -> Result<()> {
 }
 
 /// A program that has installed its own subscriber keeps it.
-fn log_to_stderr(default_filter: &str) {
+pub(crate) fn log_to_stderr(default_filter: &str) {
     let filter = std::env::var(EnvFilter::DEFAULT_ENV).ok().filter(|filter| !filter.is_empty());
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter.as_deref().unwrap_or(default_filter))

@@ -9,7 +9,7 @@ use crate::error::Result;
 const STACK: usize = 8 << 20;
 
 /// Runs `work` to its end. `stop` is called at the first signal.
-pub(super) fn supervise(work: impl Future<Output = Result<()>>, stop: impl FnOnce()) -> Result<()> {
+pub(crate) fn supervise(work: impl Future<Output = Result<()>>, stop: impl FnOnce()) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK).build()?;
     let outcome = runtime.block_on(async {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);

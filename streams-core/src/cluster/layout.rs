@@ -78,6 +78,9 @@ pub(crate) fn partition_counts(shape: &Shape, existing: &Existing) -> Result<Vec
     for part in shape.subtopologies.iter().filter(|part| !part.stores.is_empty()) {
         match_sources(shape, part, existing, &mut counts)?;
     }
+    for (topic, _) in &shape.fed {
+        counts[topic.0] = counts[topic.0].max(1);
+    }
     inherit_from_upstream(shape, &mut counts);
     patterns::set_counts(&matched, &mut counts);
     if let Some(id) = used(shape).into_iter().find(|id| counts[id.0] == 0) {

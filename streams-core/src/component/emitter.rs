@@ -91,7 +91,7 @@ pub trait Emitter: EmitterTypes {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Identity {
-    /// The name given to `apply`.
+    /// The name given to `apply` or `fed_by`, or the `id` in a pipeline.
     pub id: String,
     /// The component's name.
     pub name: &'static str,
@@ -99,7 +99,7 @@ pub struct Identity {
     pub version: &'static str,
     /// What it does.
     pub description: &'static str,
-    /// The task's partition.
+    /// The task's partition. A source has 0.
     pub partition: i32,
 }
 

@@ -51,6 +51,10 @@ impl SettingsReader {
         Given { texts: texts.collect(), built_in: self.built_in.clone() }
     }
 
+    pub fn has_asked_for(&self, key: &str) -> bool {
+        self.asked.contains(key)
+    }
+
     /// The value, without the spaces around it.
     pub fn text(&mut self, key: &str) -> Option<String> {
         self.ask(key).map(|text| text.trim().to_owned())

@@ -138,6 +138,11 @@ impl Settings {
         }
     }
 
+    /// Whether this is `local` or the test driver.
+    pub fn is_virtual(&self) -> bool {
+        self.present != Timestamp::MIN
+    }
+
     /// The latest timestamp that an input record may have.
     pub fn horizon(&self, wall: Timestamp) -> Timestamp {
         wall.max(self.present) + self.max_ahead

@@ -79,6 +79,12 @@ impl Config {
         self.with_variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))
     }
 
+    /// These settings, and `defaults` for what they leave unset.
+    pub(crate) fn or(mut self, defaults: Self) -> Self {
+        self.entries.splice(..0, defaults.entries);
+        self
+    }
+
     /// For `local` and the test driver, which have one worker, and a clock that stands still while it works.
     pub(crate) fn in_virtual_time(self) -> Self {
         let present = Some(SystemTime::now().into());

@@ -34,7 +34,7 @@ pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next:
 }
 
 /// The only proof that will do for a request that changes something: no other site can make a browser send it.
-pub(super) fn has_bearer(headers: &HeaderMap, token: &str) -> bool {
+pub(crate) fn has_bearer(headers: &HeaderMap, token: &str) -> bool {
     credentials(headers, "Bearer").is_some_and(|given| given.as_bytes().ct_eq(token.as_bytes()).into())
 }
 

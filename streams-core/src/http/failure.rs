@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::StreamsError;
 
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub status: StatusCode,
     pub body: Reason,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Reason {
+pub(crate) struct Reason {
     pub error: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     owner: Option<String>,

@@ -18,7 +18,10 @@ use axum::serve::ListenerExt;
 use tokio::sync::oneshot;
 use tracing::info;
 
+pub(crate) use self::access::has_bearer;
+pub(crate) use self::failure::Failure;
 use self::peers::Peers;
+pub(crate) use self::status::metrics_text;
 use crate::error::Result;
 use crate::runtime::Desk;
 
@@ -45,8 +48,7 @@ impl Server {
     pub fn start(desk: &Arc<Desk>) -> Result<Option<Self>> {
         let settings = &desk.blueprint().settings.http;
         let Some(wanted) = settings.address else { return Ok(None) };
-        let listener = TcpListener::bind(wanted)
-            .map_err(|cause| format!("cannot serve HTTP on {wanted}: {cause}; free it, or change `http.address`"))?;
+        let listener = TcpListener::bind(wanted).map_err(|cause| unbound(wanted, &cause))?;
         let address = listener.local_addr()?;
         let endpoint = settings.advertised.clone().map_or_else(|| reachable(address), Ok)?;
         desk.endpoint.get_or_init(|| endpoint);
@@ -79,6 +81,10 @@ impl Drop for Server {
             thread.join().ok();
         }
     }
+}
+
+pub(crate) fn unbound(wanted: SocketAddr, cause: &std::io::Error) -> String {
+    format!("cannot serve HTTP on {wanted}: {cause}; free it, or change `http.address`")
 }
 
 fn reachable(address: SocketAddr) -> Result<String> {

@@ -59,8 +59,11 @@ pub(super) async fn ready(State(site): State<Arc<Site>>) -> Response {
 }
 
 pub(super) async fn metrics(State(site): State<Arc<Site>>) -> Response {
-    let text = site.desk.blueprint().metrics.snapshot().to_string();
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response()
+    metrics_text(&site.desk.blueprint().metrics.snapshot())
+}
+
+pub(crate) fn metrics_text(snapshot: &Snapshot) -> Response {
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], snapshot.to_string()).into_response()
 }
 
 pub(super) async fn topology(State(site): State<Arc<Site>>) -> Response {

@@ -44,6 +44,7 @@ catalog! {
     OPERATOR_EVENTS: Counter "operator_events_total" [operator, event] "Late and unmatched records, windows, and your own counters.";
     UNFINISHED_RECORDS: Gauge "unfinished_records" [operator] "Records that an async processor or an emitter holds.";
     CALL_TIME: Histogram "call_seconds" [operator] "How long each try of an async call or of an emitter's batch takes.";
+    COMPONENT_TIME: Histogram "component_seconds" [name] "Time spent in a pipeline's component, with attachProcessingTimer.";
 
     RESTORED_RECORDS: Counter "restored_records_total" [store] "Changelog records applied, by restores and standbys.";
     RESTORE_LAG: Gauge "restore_lag_offsets" [store, partition] "What a restore or a standby has yet to apply.";

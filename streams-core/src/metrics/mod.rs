@@ -111,6 +111,11 @@ impl Metrics {
         T::within(series).expect("each name is in the catalog once").clone()
     }
 
+    /// Shows a series under a second name.
+    pub fn alias<T: Cumulative, const N: usize>(&self, family: &Family<T, N>, labels: [&dyn Display; N], series: T) {
+        lock(&self.0).series.insert(family.id(labels), series.wrap());
+    }
+
     pub fn board(&self) -> Board {
         let (board, mut registry) = (Board::default(), lock(&self.0));
         registry.boards.retain(|board| board.strong_count() > 0);

@@ -50,6 +50,14 @@ impl Snapshot {
         section.samples.push_mut(Sample { name: format!("{}{suffix}", id.name), labels, value })
     }
 
+    /// Adds another application's metrics, with a label that tells them apart.
+    pub fn absorb(&mut self, other: Self, label: &'static str, text: &str) {
+        for (name, Section { help, kind, mut samples }) in other.0 {
+            samples.iter_mut().for_each(|sample| drop(sample.labels.insert(label, text.to_owned())));
+            self.0.entry(name).or_insert(Section { help, kind, samples: Vec::new() }).samples.extend(samples);
+        }
+    }
+
     pub fn samples(&self) -> impl Iterator<Item = &Sample> {
         self.0.values().flat_map(|section| &section.samples)
     }

@@ -89,6 +89,11 @@ impl Desk {
         lock(&self.host).iter().for_each(Thread::unpark);
     }
 
+    /// Why the application has failed, if it has.
+    pub fn failure(&self) -> Option<String> {
+        self.outcome.borrow().clone()?.err()
+    }
+
     pub async fn stopped(&self) -> Result<(), StreamsError> {
         let mut outcome = self.outcome.subscribe();
         let outcome = outcome.wait_for(Option::is_some).await.map_err(|error| StreamsError::Failed(error.into()))?;

@@ -49,7 +49,8 @@ impl Local {
         broker.auto_create_topics(partitions);
         broker.keep_no_tombstones();
         let named = (0..).map(TopicId).zip(&shape.topics).filter(|(id, _)| !shape.is_pattern(*id));
-        for (_, topic) in named.filter(|(_, topic)| topic.role != TopicRole::Repartition) {
+        let is_fed = |name| shape.fed_by(name).next().is_some();
+        for (_, topic) in named.filter(|(_, topic)| topic.role != TopicRole::Repartition || is_fed(&topic.name)) {
             broker.create_topic(&topic.name, partitions);
         }
         let disk = Arc::new(Disk::temporary(&blueprint.settings, &shape.stores)?);

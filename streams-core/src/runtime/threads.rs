@@ -10,6 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::Desk;
 use super::prepare::prepare;
 use super::restoring::RestoreDisplay;
+use super::sources::{Sources, TopicWriter};
 use super::watchdog::{self, Pulse, Watchdog};
 use crate::cluster::{Coordinator, Layout, Notice, Order};
 use crate::error::Result;
@@ -41,9 +42,13 @@ pub(crate) fn start(services: Services, desk: Arc<Desk>) -> Result<()> {
         services.blueprint = Arc::new(registered);
     }
     desk.adopt(&services.blueprint);
+    let broker = services.broker.clone();
+    let mut sources =
+        Sources::start(&desk, move |topic| TopicWriter::new(broker.clone(), topic.name.clone(), topic.key.unplaced))?;
     thread::Builder::new().name("coordinator".into()).spawn(move || {
         desk.host();
-        desk.end(catch_panic(|| coordinate(services, layout, &desk)).flatten());
+        let outcome = catch_panic(|| coordinate(services, layout, &desk, &sources)).flatten();
+        desk.end(outcome.and(sources.finish()));
     })?;
     Ok(())
 }
@@ -56,7 +61,7 @@ struct WorkerThread {
     handle: JoinHandle<()>,
 }
 
-fn coordinate(services: Services, layout: Layout, desk: &Arc<Desk>) -> Result<()> {
+fn coordinate(services: Services, layout: Layout, desk: &Arc<Desk>, sources: &Sources) -> Result<()> {
     let (sender, notices) = channel();
     let Services { blueprint, broker, disk, .. } = services.clone();
     let (clock, settings) = (SystemClock(Instant::now()), blueprint.settings.clone());
@@ -69,7 +74,7 @@ fn coordinate(services: Services, layout: Layout, desk: &Arc<Desk>) -> Result<()
     let mut restore = RestoreDisplay::default();
     loop {
         notices.try_iter().for_each(|notice| coordinator.notify(notice));
-        if desk.is_asked_to_stop() {
+        if desk.is_asked_to_stop() && sources.wind_down() {
             coordinator.stop();
         }
         let now = clock.now();

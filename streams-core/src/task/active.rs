@@ -257,10 +257,16 @@ impl Task {
 
     /// No record will ever come again, so every window can close.
     pub fn end_input(&mut self) {
+        self.wind_down();
         if let Some(keeper) = &mut self.timekeeper {
             keeper.end_input(&self.inputs);
             self.touched = true;
         }
+    }
+
+    /// The application is stopping cleanly, so operators may want one more commit.
+    pub fn wind_down(&mut self) {
+        self.operators.iter().for_each(|operator| self.touched |= operator.borrow_mut().wind_down());
     }
 
     /// Runs users' code, and says where an error or a panic in it happened.

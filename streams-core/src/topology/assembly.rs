@@ -64,6 +64,12 @@ pub(crate) trait Lifecycle {
         Ok(())
     }
 
+    /// The application is stopping cleanly, or its input has ended.
+    /// Returns whether one more commit would send on something that it holds.
+    fn wind_down(&mut self) -> bool {
+        false
+    }
+
     /// Adds the operator's gauges.
     fn report(&self, _sheet: &mut Sheet) {}
 }

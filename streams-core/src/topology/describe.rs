@@ -40,6 +40,8 @@ struct Topic<'a> {
     name: &'a str,
     role: &'a str,
     field: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    fed_by: Vec<&'a str>,
     key: &'a str,
     value: &'a str,
 }
@@ -63,7 +65,8 @@ impl<'a> Description<'a> {
                 TopicRole::Output { field } => ("output", Some(field)),
                 TopicRole::Repartition => ("repartition", None),
             };
-            Topic { name: &topic.name, role, field, key: topic.key.name, value: topic.value.name }
+            let fed_by = shape.fed_by(&topic.name).collect();
+            Topic { name: &topic.name, role, field, fed_by, key: topic.key.name, value: topic.value.name }
         });
         let stores = shape.stores.iter().map(|store| Store {
             name: &store.name,
@@ -139,8 +142,9 @@ impl Display for Description<'_> {
             part.nodes.iter().try_for_each(|step| writeln!(f, "  {step}"))?;
         }
         writeln!(f, "\nTopics")?;
-        for Topic { name, role, key, value, .. } in &self.topics {
-            writeln!(f, "  {name}: {role}, {key} to {value}")?;
+        for Topic { name, role, key, value, fed_by, .. } in &self.topics {
+            write!(f, "  {name}: {role}, {key} to {value}")?;
+            write_list(f, "fed by", fed_by).and_then(|()| writeln!(f))?;
         }
         if !self.stores.is_empty() {
             writeln!(f, "\nStores")?;

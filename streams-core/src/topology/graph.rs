@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Assembly, GlobalCopy, Legacy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, Showcase, StoreId,
+    Assembly, Feeder, GlobalCopy, Legacy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, Showcase, StoreId,
     TopicId, TopicRole, TopicSpec, WindowGrid, split,
 };
 use crate::codec::{Encoding, Message};
@@ -36,6 +36,7 @@ pub(crate) struct Graph {
     pub window_grids: BTreeMap<StoreId, WindowGrid>,
     pub listener: Option<Listener>,
     pub legacy: Legacy,
+    pub feeders: Vec<Arc<Feeder>>,
     readers: Readers,
     operator_names: BTreeSet<String>,
     shared_stores: BTreeMap<TypeId, StoreId>,
@@ -57,6 +58,7 @@ pub(crate) struct Blueprint {
     pub given: Arc<Given>,
     /// `None` unless the application has schemas, and runs on Kafka.
     pub registry: Option<Arc<Registry>>,
+    pub feeders: Vec<Arc<Feeder>>,
     routing: Arc<Routing>,
     readers: Arc<Readers>,
 }
@@ -85,6 +87,7 @@ impl Blueprint {
             legacy: self.legacy.clone(),
             given: self.given.clone(),
             registry: self.registry.clone(),
+            feeders: self.feeders.clone(),
             routing: self.routing.clone(),
             readers: self.readers.clone(),
         }
@@ -105,6 +108,7 @@ impl Graph {
             window_grids: BTreeMap::new(),
             listener: None,
             legacy: Legacy::default(),
+            feeders: Vec::new(),
             readers: BTreeMap::new(),
             operator_names: BTreeSet::new(),
             shared_stores: BTreeMap::new(),
@@ -133,11 +137,15 @@ impl Graph {
 
     /// Gives a node the name that the user wrote, which must be its own.
     pub fn name_node(&mut self, node: NodeId, name: &str) {
+        self.claim_name(name);
+        self.node(node).name = Some(name.to_owned());
+    }
+
+    pub fn claim_name(&mut self, name: &str) {
         self.check_name("operator", name);
         if !self.operator_names.insert(name.to_owned()) {
             self.refuse(format!("two operators are named `{name}`; give each its own name"));
         }
-        self.node(node).name = Some(name.to_owned());
     }
 
     pub fn add_source(
@@ -204,7 +212,7 @@ impl Graph {
     }
 
     /// Every name ends up in a topic's or a folder's.
-    fn check_name(&mut self, kind: &str, name: &str) {
+    pub fn check_name(&mut self, kind: &str, name: &str) {
         let legal = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         if matches!(name, "" | "." | "..") || name.len() > LONGEST_TOPIC_NAME || !name.chars().all(legal) {
             self.refuse(format!(
@@ -261,6 +269,7 @@ impl Graph {
             legacy: Arc::new(self.legacy),
             given: Arc::new(given),
             registry: None,
+            feeders: self.feeders,
             routing: Arc::new(self.routing),
             readers: Arc::new(self.readers),
         })

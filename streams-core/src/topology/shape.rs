@@ -42,6 +42,8 @@ pub(crate) struct Shape {
     pub served_globals: BTreeMap<String, TopicId>,
     /// By topic. Empty unless the application has schemas, and runs on Kafka.
     pub schema_ids: Vec<SchemaIds>,
+    /// The topics that a `#[source]` writes, each with its name.
+    pub fed: Vec<(TopicId, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +99,11 @@ impl Shape {
 
     pub fn is_repartition(&self, name: &str) -> bool {
         self.topics.iter().any(|topic| topic.role == TopicRole::Repartition && *topic.name == *name)
+    }
+
+    /// The names of the sources that write a topic.
+    pub fn fed_by(&self, topic: &str) -> impl Iterator<Item = &str> {
+        self.fed.iter().filter(move |(id, _)| *self.topic(*id).name == *topic).map(|(_, source)| &**source)
     }
 
     /// Whether everything that reaches these nodes within their task comes from one topic.

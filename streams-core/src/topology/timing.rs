@@ -44,7 +44,11 @@ impl Shape {
                 continue;
             }
             pending.extend(self.timed_parents(node));
-            if let Some(topic) = self.nodes[node.0].reads.filter(|id| self.topic(*id).role == TopicRole::Repartition) {
+            // A source writes no watermarks, so its topic is timed like an input.
+            let carries = |id: &TopicId| {
+                self.topic(*id).role == TopicRole::Repartition && !self.fed.iter().any(|fed| fed.0 == *id)
+            };
+            if let Some(topic) = self.nodes[node.0].reads.filter(carries) {
                 crossed.insert(topic, node);
                 pending.extend(self.writers(topic));
             }

@@ -184,6 +184,11 @@ impl Worker {
 
     /// Every order waits for the open transaction to end.
     fn obey(&mut self, now: Now) -> Result<(), Fault> {
+        if matches!(self.orders.front(), Some(Order::Stop)) && self.assignment.is_some() && self.stopping_for.is_none()
+        {
+            let running = self.tasks.iter_mut().filter(|(id, _)| self.takeover.is_claimed(**id));
+            running.for_each(|(_, task)| task.wind_down());
+        }
         if self.tasks.values().any(Task::is_touched) {
             if let Some(Order::Hold { lost: true }) = self.orders.front() {
                 return Err(Self::lost_place());

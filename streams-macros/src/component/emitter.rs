@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::parse::refuse_state;
+use super::register::{Listing, Role};
 use super::wire::this;
 use super::{Component, RecordType, about};
 use crate::bounds::Bounds;
@@ -32,7 +33,8 @@ pub(super) fn parse(options: TokenStream, item: &TokenStream, mistakes: &Mistake
     };
     let fields = field::take(&mut item, Owner::Component, mistakes);
     refuse_state(&fields, "an emitter", "do that in a `#[processor]` before it", mistakes);
-    Some(Component { item, fields, kind })
+    let listing = Listing::parse(Role::Emitter, &options, &item, &fields);
+    Some(Component { item, fields, kind, listing })
 }
 
 pub(super) fn wire(Component { item, kind, .. }: &Component<Emitter>, Paths { root, private }: &Paths) -> TokenStream {

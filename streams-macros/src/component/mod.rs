@@ -1,9 +1,11 @@
-//! `#[processor]`, `#[value_mapper]` and `#[emitter]`: structs that a stream can `apply`.
+//! `#[processor]`, `#[value_mapper]`, `#[emitter]` and `#[source]`: structs that have a `supplier`.
 
 mod about;
 mod calls;
 mod emitter;
 mod parse;
+mod register;
+mod source;
 mod supplier;
 mod wire;
 
@@ -12,6 +14,7 @@ use quote::quote;
 use syn::{ItemStruct, Type};
 
 use self::calls::Calls;
+use self::register::Listing;
 use crate::field::Field;
 use crate::mistakes::Mistakes;
 use crate::paths::Paths;
@@ -20,6 +23,7 @@ struct Component<Kind> {
     item: ItemStruct,
     fields: Vec<Field>,
     kind: Kind,
+    listing: Option<Listing>,
 }
 
 struct Processor {
@@ -55,8 +59,13 @@ pub fn emitter(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> 
     emitter::parse(options, &item, mistakes).map_or(item, |parsed| emit(&parsed, emitter::wire))
 }
 
+pub fn source(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
+    source::parse(options, &item, mistakes).map_or(item, |parsed| emit(&parsed, source::wire))
+}
+
 fn emit<Kind>(component: &Component<Kind>, wire: fn(&Component<Kind>, &Paths) -> TokenStream) -> TokenStream {
     let (Component { item, fields, .. }, paths) = (component, Paths::find());
     let (supplier, wiring) = (supplier::emit(item, fields, &paths), wire(component, &paths));
-    quote!(#item #supplier #wiring)
+    let registration = component.listing.as_ref().map(|listing| listing.emit(item, fields, &paths));
+    quote!(#item #supplier #wiring #registration)
 }

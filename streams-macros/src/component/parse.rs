@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use syn::Type;
 use syn::parse::{Parse, ParseStream};
 
-use super::{Calls, Component, Processor, RecordType, ValueMapper};
+use super::{Calls, Component, Listing, Processor, RecordType, ValueMapper};
 use crate::field::{self, Field, Owner, Source};
 use crate::item;
 use crate::mistakes::{Hole, Mistakes};
@@ -21,6 +21,10 @@ const PROCESSOR: Grammar = Grammar {
         "concurrency = 16",
         "timeout = secs(2)",
         "retries = 2",
+        "name = \"...\"",
+        "version = \"...\"",
+        "description = \"...\"",
+        "delayed",
     ],
 };
 const VALUE_MAPPER: Grammar = Grammar { attribute: "value_mapper", forms: &["input = Type", "output = Type"] };
@@ -40,7 +44,8 @@ pub(super) fn processor(options: TokenStream, item: &TokenStream, mistakes: &Mis
     if kind.calls.is_some() {
         refuse_state(&fields, "an async processor", "do that in a plain `#[processor]` before or after it", mistakes);
     }
-    Some(Component { item, fields, kind })
+    let listing = Listing::of_processor(&options, &item, &fields);
+    Some(Component { item, fields, kind, listing })
 }
 
 pub(super) fn value_mapper(
@@ -56,7 +61,7 @@ pub(super) fn value_mapper(
     };
     let fields = field::take(&mut item, Owner::Component, mistakes);
     refuse_state(&fields, "a value mapper", "make this a `#[processor]` with `keeps_key`", mistakes);
-    Some(Component { item, fields, kind })
+    Some(Component { item, fields, kind, listing: None })
 }
 
 /// Reports each `#[store]` and `#[output]` field.

@@ -8,7 +8,7 @@ use crate::bounds::Bounds;
 use crate::field::Source;
 use crate::paths::Paths;
 
-pub(super) fn processor(Component { item, fields, kind }: &Component<Processor>, paths: &Paths) -> TokenStream {
+pub(super) fn processor(Component { item, fields, kind, .. }: &Component<Processor>, paths: &Paths) -> TokenStream {
     let Paths { root, private } = paths;
     let RecordType { key: key_in, value: value_in } = &kind.input;
     let RecordType { key: key_out, value: value_out } = &kind.output;

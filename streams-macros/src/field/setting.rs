@@ -30,12 +30,20 @@ impl Setting {
 
     /// The call that reads it, on a `Declare` or on `Fields`.
     pub fn read(&self, field @ Field { ty, .. }: &Field) -> TokenStream {
-        let name = self.name.as_ref().map_or_else(|| field.name(), LitStr::value);
-        let default = match &self.default {
+        let (name, default) = (self.name(field), self.default());
+        quote!(setting::<#ty>(#name, #default))
+    }
+
+    pub fn name(&self, field: &Field) -> String {
+        self.name.as_ref().map_or_else(|| field.name(), LitStr::value)
+    }
+
+    /// An expression of `Option<&str>`.
+    pub fn default(&self) -> TokenStream {
+        match &self.default {
             Some(Text(text)) => quote!(::core::option::Option::Some(#text)),
             None => quote!(::core::option::Option::None),
-        };
-        quote!(setting::<#ty>(#name, #default))
+        }
     }
 }
 

@@ -3,4 +3,5 @@
 #![deny(unused, missing_docs, clippy::pedantic)]
 
 pub mod generic;
+pub mod registered;
 pub mod shadowed;

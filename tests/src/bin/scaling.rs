@@ -111,8 +111,7 @@ impl<'a> Probes<'a> {
 
 fn footprint(process: &Process) {
     let read = |file: &str| std::fs::read_to_string(format!("/proc/{}/{file}", process.id())).unwrap();
-    // The 14th and 15th fields are user and system time.
-    let ticks = || read("stat").split(' ').skip(13).take(2).map(|field| field.parse::<f64>().unwrap()).sum::<f64>();
+    let ticks = || process.cpu_ticks();
     // Checkpoints fall due 30 s after the last change.
     std::thread::sleep(Duration::from_secs(35));
     let before = ticks();

@@ -11,6 +11,7 @@ mod joins;
 mod migration;
 mod operations;
 mod payments;
+mod pipelines;
 mod pr_ratio;
 mod queries;
 mod records;

@@ -6,7 +6,7 @@ mod nesting;
 mod tests;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, DeserializeSeed};
 
 use super::{Codec, Notation};
 use crate::error::{Error, Result};
@@ -37,6 +37,16 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Json {
 pub(super) fn read<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     nesting::check(bytes)?;
     sonic_rs::from_slice(bytes).map_err(explain)
+}
+
+impl Json {
+    /// Checks a document as `decode` does, while `seed` takes what it wants from it.
+    pub(crate) fn read_with<'a, S: DeserializeSeed<'a>>(bytes: &'a [u8], seed: S) -> Result<S::Value> {
+        nesting::check(bytes)?;
+        let text = str::from_utf8(bytes).map_err(|error| format!("invalid JSON: {error}"))?;
+        let mut parser = sonic_rs::Deserializer::from_str(text);
+        seed.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value)).map_err(explain)
+    }
 }
 
 /// One short line. The parser's own message has several, and can quote a string of any length.

@@ -29,7 +29,7 @@ use crate::topology::{Errand, Lifecycle, edge};
 const BATCH_SIZE: u64 = 1000;
 const TIMEOUT: Duration = secs(30);
 /// The worker waits for it.
-const CLOSING_TIME: Duration = secs(2);
+pub(crate) const CLOSING_TIME: Duration = secs(2);
 
 pub fn emitter<E: Emitter>(input: Stream<E::Key, E::Value>, name: &str, supplier: Supplier<E>) {
     let end = input.child::<(), ()>("emitter");
@@ -234,6 +234,6 @@ async fn until(is_true: impl Fn() -> bool) {
     poll_fn(|_| if is_true() { Poll::Ready(()) } else { Poll::Pending }).await;
 }
 
-async fn guarded(limit: Duration, call: impl Future<Output = Result<()>>) -> Result<()> {
+pub(crate) async fn guarded(limit: Duration, call: impl Future<Output = Result<()>>) -> Result<()> {
     AssertUnwindSafe(in_time(limit, call)).catch_unwind().await.map_err(Error::from_panic)?
 }

@@ -20,6 +20,8 @@ mod typed;
 mod visits;
 
 use streams_core::prelude::*;
+// Links the crate, whose components nothing names.
+use streams_test_components as _;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
         Some("notes") => notes::App::main_from(arguments),
         Some("joins") => joins::App::main_from(arguments),
         Some("pairs") => pairs::App::main_from(arguments),
+        Some("pipelines") => Pipelines::main_from(arguments),
         Some("ledger") => ledger::App::main_from(arguments),
         Some("tally") => tally::App::main_from(arguments),
         Some("tokens") => tokens::App::main_from(arguments),
