@@ -24,6 +24,8 @@ const TIMEOUT: Duration = secs(30);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
+    /// Nothing is taken from any source until each has been through its first `init`.
+    Starting,
     Running,
     /// A clean stop.
     Draining,
@@ -91,6 +93,7 @@ impl<D: Delivery> Life<'_, D> {
             Err(error) if self.started.is_some() && !error.is_transient() => return Err(Setback::Fatal(error)),
             _ => drop(self.started.take().map(|started| started.send(()))),
         }
+        shared().block_on(self.phase.wait_for(|phase| *phase != Phase::Starting)).ok();
         initialised.map_err(Setback::Restart)?;
         loop {
             let next = AssertUnwindSafe(self.source.next()).catch_unwind();

@@ -44,7 +44,7 @@ impl Sources {
         desk: &Arc<Desk>,
         connect: impl Fn(&TopicSpec) -> D + Clone + Send + 'static,
     ) -> Result<Self> {
-        let mut sources = Self { phase: watch::Sender::new(Phase::Running), threads: Vec::new() };
+        let mut sources = Self { phase: watch::Sender::new(Phase::Starting), threads: Vec::new() };
         for feeder in desk.blueprint().feeders.clone() {
             let (desk, phase, connect) = (desk.clone(), sources.phase.subscribe(), connect.clone());
             let (started, has_started) = channel();
@@ -58,6 +58,7 @@ impl Sources {
                 return sources.finish().map(|()| sources);
             }
         }
+        sources.phase.send_replace(Phase::Running);
         Ok(sources)
     }
 
