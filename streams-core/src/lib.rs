@@ -83,9 +83,9 @@ pub mod prelude {
 /// What generated code uses. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use inventory;
     #[cfg(feature = "protobuf")]
     pub use prost;
-    pub use inventory;
     pub use serde;
     #[cfg(feature = "avro")]
     pub use serde_bytes;

@@ -35,7 +35,6 @@ impl Plan {
                 graph.config.refuse(&key, "that is one of the runtime's own; give the component another `id`");
             }
         }
-        kafka::check_resets(self, &mut graph.config);
         let graph = GraphRef::new(graph);
         self.connect(&graph);
         graph.take().finish().map(Arc::new).map_err(|error| Code::ComponentInitializationFailed.because(error))

@@ -182,7 +182,10 @@ fn the_components_settings_are_the_applications_defaults() -> Result<()> {
     let json = filter(&[]).to_string();
     let Blueprint { settings, shape, .. } = &*compile(json.as_bytes(), Config::default())?;
     assert_eq!((&*settings.application_id, &*settings.bootstrap_servers), ("Group", "kafka:9092"));
-    assert_eq!((settings.offset_reset, &*settings.clients.producer["client.id"]), (OffsetReset::Latest, "Client"));
+    assert_eq!(
+        (shape.inputs.offset_resets["In"], &*settings.clients.producer["client.id"]),
+        (OffsetReset::Latest, "Client")
+    );
     assert_eq!(Vec::from_iter(shape.topics.iter().map(|topic| &*topic.name)), ["In", "Orders"]);
 
     let config = Config::default().set("bootstrap.servers", "other:9092").set("in.kafka.consumer.topic", "Renamed");
@@ -339,5 +342,60 @@ fn each_flag_adds_its_metric() -> Result<()> {
         ["component.op.messages.timer", "component.out.messages.emit.duration"].map(timed),
         [Some(3.0), Some(2.0)]
     );
+    Ok(())
+}
+
+/// Fails twice on `b`.
+#[crate::emitter(input = ((), String), name = "flaky", version = "1")]
+struct Flaky(u8);
+
+impl crate::Emitter for Flaky {
+    async fn emit(&mut self, batch: &crate::Batch<(), String>) -> Result<()> {
+        if batch.one_by_one().any(|record| record.value == "b" && self.0 < 2) {
+            self.0 += 1;
+            return Err("a passing fault".into());
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn an_emitter_counts_each_message_once_and_times_each_try() -> Result<()> {
+    let mut pipeline = filter(&[]);
+    pipeline["components"][1] = json!({"id": "out", "type": "EMITTER", "name": "flaky", "version": "1", "fromQueue": "a",
+                                       "attachMessageCounter": true, "attachProcessingTimer": true});
+    pipeline["components"].as_array_mut().unwrap().pop();
+    let mut run = Run::start(&pipeline, Config::default())?;
+    run.send(&["a", "b", "c"])?;
+    let metrics = &run.0.blueprint().metrics;
+    assert_eq!(["component.out.messages.count", "out.restarts"].map(|name| metrics.counter(name)), [Some(3), Some(2)]);
+    let tries =
+        metrics.snapshot().sum("streams_component_seconds_count", &[("name", "component.out.messages.emit.duration")]);
+    assert_eq!(tries, Some(3.0));
+    Ok(())
+}
+
+/// Gives each item of a JSON list.
+#[crate::processor(input = ((), String), output = ((), String), name = "split", version = "1")]
+struct Split;
+
+impl crate::Processor for Split {
+    fn process(&mut self, record: Record<(), String>, cx: &mut crate::Context<Self>) -> Result<()> {
+        serde_json::from_str::<Vec<Value>>(&record.value)?.iter().for_each(|item| cx.forward((), item.to_string()));
+        Ok(())
+    }
+}
+
+#[test]
+fn a_dead_letter_leaves_nothing_held() -> Result<()> {
+    let mut pipeline = aggregator(json!({"waitStrategy.cfg.maxMessages": 3}));
+    let split =
+        json!({"id": "split", "type": FILTER.1, "name": "split", "version": "1", "fromQueue": "lists", "toQueue": "a"});
+    pipeline["components"].as_array_mut().unwrap().push(split);
+    pipeline["queues"].as_array_mut().unwrap().push(json!({"id": "lists"}));
+    pipeline["components"][0]["toQueue"] = json!("lists");
+    let lists = [json!([{"n": 1}]), json!([{"n": 10}, {"n": 20}, {"n": "bad"}]), json!([{"n": 2}]), json!([{"n": 3}])];
+    let documents = Run::start(&pipeline, dead_letters())?.documents(&lists)?;
+    assert_eq!(Vec::from_iter(documents.iter().map(|document| &document["agr"]["n"]["sum"])), [6]);
     Ok(())
 }

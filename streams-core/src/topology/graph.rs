@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Assembly, Feeder, GlobalCopy, Legacy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, Showcase, StoreId,
-    TopicId, TopicRole, TopicSpec, WindowGrid, split,
+    Assembly, Feeder, GlobalCopy, Legacy, Node, NodeId, Reader, Route, Routing, Served, Shape, Shared, Showcase,
+    StoreId, TopicId, TopicRole, TopicSpec, WindowGrid, split,
 };
 use crate::codec::{Encoding, Message};
 use crate::component::Listener;

@@ -42,7 +42,7 @@ impl Listing {
                 options.refuse(option, "pipelines find a processor by its `name` and its `version`; give it both");
             }
         } else if !needs_no_arguments(item, fields) {
-            let why = "a pipeline cannot supply type parameters, a `#[param]` or an `#[output]`; use a `#[setting]`";
+            let why = "a pipeline cannot supply type parameters, a `#[param]`, a `#[global]` or an `#[output]`; use a `#[setting]`";
             options.refuse("name", why);
         }
         Self::parse(if options.flag("delayed") { Role::Delayed } else { Role::Direct }, options, item, fields)
@@ -80,5 +80,6 @@ impl Listing {
 }
 
 fn needs_no_arguments(item: &ItemStruct, fields: &[Field]) -> bool {
-    item.generics.params.is_empty() && !fields.iter().any(|it| matches!(it.source, Source::Param | Source::Output))
+    item.generics.params.is_empty()
+        && !fields.iter().any(|it| matches!(it.source, Source::Param | Source::Output | Source::Global))
 }

@@ -32,6 +32,9 @@ pub(super) fn parse(options: TokenStream, item: &TokenStream, mistakes: &Mistake
     };
     let fields = field::take(&mut item, Owner::Component, mistakes);
     refuse_state(&fields, "a source", "do that in a `#[processor]` after it", mistakes);
+    for field in fields.iter().filter(|field| matches!(field.source, field::Source::Global)) {
+        mistakes.report(&field.ident, "a source runs outside the tasks; read the table in a `#[processor]` after it");
+    }
     let listing = Listing::parse(Role::Source, &options, &item, &fields);
     Some(Component { item, fields, kind, listing })
 }

@@ -93,4 +93,6 @@ fn a_record_that_cannot_be_written_stops_it_and_is_not_acknowledged() -> Result<
 fn its_settings_are_checked_before_anything_starts() {
     let error = start(Config::default().set("feed.time", "noon")).err().unwrap().to_string();
     assert!(error.contains("`feed.words` is missing") && error.contains("`feed.time`: expected a whole"), "{error}");
+    let error = start(Config::default().set("feed.words", "a").set("topic.words", "a,b")).err().unwrap().to_string();
+    assert_eq!(error, "the source `feed` needs one topic to write, not a list or a pattern");
 }

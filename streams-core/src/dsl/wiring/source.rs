@@ -64,6 +64,9 @@ impl<K: 'static, V: 'static> Input<K, V> {
     /// ```
     #[must_use = "call `stream` or `table` on it"]
     pub fn fed_by<S: Source<Key = K, Value = V>>(self, name: &str, supplier: Supplier<S>) -> Self {
+        if self.topics().len() > 1 || self.graph.edit().shape.is_pattern(self.topic) {
+            self.graph.edit().refuse(format!("the source `{name}` needs one topic to write, not a list or a pattern"));
+        }
         feed(&mut self.graph.edit(), self.topic, (self.key, self.value), name, supplier);
         self
     }

@@ -8,7 +8,7 @@ use tracing::warn;
 use super::{VERSION, other_cluster, setting};
 use crate::codec::Message;
 use crate::component::Output;
-use crate::config::{Config, SettingsReader};
+use crate::config::{Config, OffsetReset, SettingsReader};
 use crate::pipeline::message::{BODY_IN, BODY_OUT, KEY, Messages};
 use crate::pipeline::plan::{NAME_RULE, Plan, is_name};
 use crate::pipeline::{Registration, Site, Wiring};
@@ -54,7 +54,7 @@ inventory::submit!(Registration {
     wiring: Wiring::Emitter(emitter),
 });
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Reset {
     #[serde(alias = "earliest")]
@@ -84,27 +84,12 @@ pub fn group(plan: &Plan, reader: &mut SettingsReader) -> Option<String> {
 pub fn runtime_settings(plan: &Plan, reader: &mut SettingsReader) -> Config {
     let servers = first(plan, reader, SOURCE, SERVERS).or_else(|| first(plan, reader, EMITTER, BROKERS));
     let client = first(plan, reader, EMITTER, CLIENT);
-    let reset = keys(plan, SOURCE, RESET).next().map(|key| match reader.parse(&key, None).flatten() {
-        Some(Reset::Smallest) => "earliest".to_owned(),
-        Some(Reset::Largest) | None => "latest".to_owned(),
-    });
     if BTreeSet::from_iter(keys(plan, SOURCE, GROUP).filter_map(|key| reader.text(&key))).len() > 1 {
         warn!("pipeline `{}` names several consumer groups, and reads all its topics in the first", plan.id);
     }
-    let implied = [(SERVERS, servers), ("producer.client.id", client), ("auto.offset.reset", reset)];
+    let implied = [(SERVERS, servers), ("producer.client.id", client)];
     let implied = implied.into_iter().filter_map(|(key, text)| Some((key, text?)));
     implied.fold(Config::default(), |config, (key, text)| config.set(key, text))
-}
-
-/// `auto.offset.reset` is one setting for all inputs, and the wrong one would skip messages or repeat them.
-pub fn check_resets(plan: &Plan, reader: &mut SettingsReader) {
-    let mut first = None;
-    for key in keys(plan, SOURCE, RESET) {
-        let reset = reader.parse(&key, None).flatten().unwrap_or(Reset::Largest);
-        if *first.get_or_insert(reset) != reset {
-            reader.refuse(&key, "all of a pipeline's sources must start at the same end of their topics");
-        }
-    }
 }
 
 fn source(site: &Site) -> Messages {
@@ -117,6 +102,13 @@ fn source(site: &Site) -> Messages {
     site.written.keys().filter(|name| name.starts_with(CONSUMER)).for_each(|name| drop(site.optional(name)));
     let name = site.required(TOPIC).unwrap_or_else(|| site.id.to_owned());
     let topic = site.graph.edit().add_topic(&name, TopicRole::Input { field: TOPIC }, KEY.encoding, BODY_IN.encoding);
+    let reset = match site.setting(RESET, None).flatten() {
+        Some(Reset::Smallest) => OffsetReset::Earliest,
+        Some(Reset::Largest) | None => OffsetReset::Latest,
+    };
+    if site.graph.edit().shape.inputs.offset_resets.insert(name.into(), reset).is_some_and(|other| other != reset) {
+        site.refuse(RESET, "another source starts at the other end of the same topic");
+    }
     let messages = site.read(topic);
     messages.declare(site.id, |_| ());
     messages
