@@ -14,7 +14,7 @@ pub(crate) fn access_rules(inventory: &Inventory, settings: &Settings) -> String
     let internal = inventory.names_for(&[Repartition, Changelog, Control, Ledger]);
     let mut to_run = vec![
         rule(&["Read"], "topic", &users(|usage| usage.is_read())),
-        rule(&["Write"], "topic", &users(|usage| usage.written)),
+        rule(&["Write"], "topic", &users(|usage| usage.written || usage.fed)),
         rule(&["Read", "Write"], "topic", &internal),
         // Processed records are purged.
         rule(&["Delete"], "topic", &inventory.names_for(&[Repartition])),

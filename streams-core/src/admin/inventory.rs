@@ -17,6 +17,8 @@ pub(super) struct Usage {
     pub as_table: bool,
     pub as_global_table: bool,
     pub written: bool,
+    /// By a source. Unlike output, a replay does not write it again.
+    pub fed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +66,8 @@ impl Inventory {
             usage.consumed |= consumed;
             usage.as_global_table |= global;
             usage.as_table |= shape.tables.iter().any(|node| shape.nodes[node.0].reads == Some(id));
-            usage.written |= !matches!(spec.role, TopicRole::Input { .. }) || shape.fed_by(&spec.name).next().is_some();
+            usage.written |= !matches!(spec.role, TopicRole::Input { .. });
+            usage.fed |= shape.fed_by(&spec.name).next().is_some();
         }
         for name in shape.stores.iter().filter_map(|store| store.changelog.as_ref()) {
             add(topics::changelog(settings, name, 0), Purpose::Changelog);
@@ -89,7 +92,7 @@ impl fmt::Display for Inventory {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "Your topics, which must exist")?;
         for (name, usage) in &self.users {
-            let role = match (usage.is_read(), usage.written) {
+            let role = match (usage.is_read(), usage.written || usage.fed) {
                 (true, true) => "input and output",
                 (true, false) => "input",
                 (false, _) => "output",

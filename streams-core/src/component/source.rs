@@ -33,6 +33,7 @@ pub trait SourceTypes: Sized + 'static {
 pub trait Source: SourceTypes {
     /// Waits for records, and gives all that are at hand, since each batch waits for the broker. `None` ends the
     /// source. When the application stops, a call that is waiting is dropped.
+    #[allow(clippy::type_complexity, reason = "an implementation spells the type out")]
     fn next(&mut self) -> impl Future<Output = Result<Option<Vec<Record<Self::Key, Self::Value>>>>>;
 
     /// Connects. If the first call fails, so does the application's start, unless the error is

@@ -64,7 +64,15 @@ impl Site<'_> {
         })
     }
 
+    /// A queue has no subject, and no way to a writer's schema.
+    pub(super) fn refuse_schemas<K: Message, V: Message>(&self) {
+        if K::FORMAT.encoding.has_schema() || V::FORMAT.encoding.has_schema() {
+            self.graph.edit().refuse(format!("`{}` uses the Schema Registry, which pipelines cannot", self.id));
+        }
+    }
+
     pub(super) fn decoded<K: Message, V: Message>(&self, messages: Messages) -> Stream<K, V> {
+        self.refuse_schemas::<K, V>();
         let (id, ignores_key) = (self.id.to_owned(), TypeId::of::<K>() == TypeId::of::<()>());
         messages.stateless("decode", move |Record { key, value, timestamp, headers }, next, out| {
             let key = K::FORMAT.decode(key.as_deref().filter(|_| !ignores_key));
@@ -74,6 +82,7 @@ impl Site<'_> {
     }
 
     pub(super) fn encoded<K: Message, V: Message>(&self, records: Stream<K, V>) -> Messages {
+        self.refuse_schemas::<K, V>();
         let id = self.id.to_owned();
         records.stateless("encode", move |Record { key, value, timestamp, headers }, next, out| {
             let (mut key_bytes, mut body) = (Vec::new(), Vec::new());

@@ -59,6 +59,7 @@ impl Site<'_> {
     where
         C: Component<(), Vec<V>, Output = Stream<K2, V2>>,
     {
+        self.refuse_schemas::<(), V>();
         // Only now can a bad message still be told from the others.
         let id = self.id.to_owned();
         let checked = messages.stateless("check", move |record, next, out| {

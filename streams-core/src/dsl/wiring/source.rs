@@ -82,6 +82,9 @@ pub(crate) fn feed<S: Source>(
     supplier: Supplier<S>,
 ) {
     graph.claim_name(name);
+    if formats.0.encoding.has_schema() || formats.1.encoding.has_schema() {
+        graph.refuse(format!("the source `{name}` cannot use the Schema Registry; give its records another codec"));
+    }
     // Only stores and outputs use the node, and a source has neither.
     let recipe = (supplier.0)(&mut Declare { node: graph.next_node(), graph, name });
     let is_internal = graph.shape.topic(topic).role == TopicRole::Repartition;
