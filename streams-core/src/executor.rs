@@ -3,6 +3,7 @@
 //! A worker polls its tasks' futures itself, so no record changes threads, and dropping a task cancels its calls at
 //! once. The runtime only drives their sockets and timers, and runs what they spawn. It starts at its first use.
 
+use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::task::{Context, Wake, Waker};
@@ -55,6 +56,11 @@ impl Executor {
     pub fn within<T>(&self, work: impl FnOnce() -> T) -> T {
         let _entered = self.runtime().enter();
         work()
+    }
+
+    /// Has `value` dropped [within](Self::within) the runtime, since pools and their connections spawn as they go.
+    pub fn host<T>(&self, value: T) -> Hosted<T> {
+        Hosted { value: Some(value), executor: self.clone() }
     }
 
     /// Cuts a [`Self::wait`] short.
@@ -111,6 +117,32 @@ impl Drop for Paused {
     fn drop(&mut self) {
         // A plain drop panics within a `#[tokio::test]`.
         self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+/// See [`Executor::host`].
+pub(crate) struct Hosted<T> {
+    value: Option<T>,
+    executor: Executor,
+}
+
+impl<T> Deref for Hosted<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.value.as_ref().expect("it is taken only when dropped")
+    }
+}
+
+impl<T> DerefMut for Hosted<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.value.as_mut().expect("it is taken only when dropped")
+    }
+}
+
+impl<T> Drop for Hosted<T> {
+    fn drop(&mut self) {
+        self.executor.within(|| self.value = None);
     }
 }
 

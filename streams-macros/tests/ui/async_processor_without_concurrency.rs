@@ -1,6 +1,6 @@
 use streams_core::prelude::*;
 
-#[processor(input = (String, i64), output = (String, i64), retries = 1)]
+#[processor(input = (String, i64), output = (String, i64))]
 struct Fetch;
 
 impl AsyncProcessor for Fetch {

@@ -33,6 +33,8 @@ struct Running<'a>(&'a Shared);
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
+        // As a pool's connection does.
+        tokio::spawn(async {});
         self.0.lock().unwrap().running -= 1;
     }
 }
@@ -41,6 +43,13 @@ impl Drop for Running<'_> {
 struct Call {
     #[param]
     service: Shared,
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        // As a pool does.
+        tokio::spawn(async {});
+    }
 }
 
 impl AsyncProcessor for Call {

@@ -21,6 +21,7 @@ use crate::component::{AsyncProcessor, Outbox, Receipt, Scope};
 use crate::dsl::null_key::null_key;
 use crate::dsl::{Stream, Supplier};
 use crate::error::{Error, Result};
+use crate::executor::Hosted;
 use crate::metrics::catalog::{CALL_TIME, UNFINISHED_RECORDS};
 use crate::metrics::{Counter, Histogram, Sheet};
 use crate::record::Record;
@@ -96,8 +97,9 @@ where
     let retries = metrics.register(&format!("{name}.retries"));
     let (call_time, name) = (metrics.series(&CALL_TIME, [&name]), name.to_owned());
     input.outlet.attach(move |task| {
+        let executor = task.executor;
         let caller = Rc::new(Caller {
-            processor: task.executor.within(|| recipe.make(task))?,
+            processor: executor.host(executor.within(|| recipe.make(task))?),
             name: name.clone(),
             limits,
             scope: task.scope.clone(),
@@ -114,7 +116,7 @@ where
             lanes: HashMap::new(),
             queued: 0,
             ready: VecDeque::new(),
-            running: FuturesUnordered::new(),
+            running: executor.host(FuturesUnordered::new()),
             answered: VecDeque::new(),
         };
         // The watermark passes it when it is flushed, and by then every call has ended.
@@ -129,7 +131,7 @@ where
 
 /// What one task's calls share.
 struct Caller<P> {
-    processor: P,
+    processor: Hosted<P>,
     name: String,
     limits: CallLimits,
     scope: Rc<Scope>,
@@ -151,6 +153,8 @@ struct Answer<P: AsyncProcessor> {
     /// `None` once it has been delivered.
     outcome: Option<thread::Result<Result<P::ValueOut>>>,
 }
+
+type Call<P> = Pin<Box<dyn Future<Output = Answer<P>>>>;
 
 impl<P: AsyncProcessor> Caller<P> {
     async fn answer(self: Rc<Self>, mut job: Job<P>) -> Answer<P> {
@@ -203,7 +207,7 @@ struct Calls<P: AsyncProcessor> {
     queued: usize,
     /// One input may give more records than there may be calls.
     ready: VecDeque<Job<P>>,
-    running: FuturesUnordered<Pin<Box<dyn Future<Output = Answer<P>>>>>,
+    running: Hosted<FuturesUnordered<Call<P>>>,
     answered: VecDeque<Answer<P>>,
 }
 

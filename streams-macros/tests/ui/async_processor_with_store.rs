@@ -1,11 +1,9 @@
 use streams_core::prelude::*;
 
-#[processor(input = (String, i64), output = (String, i64), concurrency = 4, timer = String)]
+#[processor(input = (String, i64), output = (String, i64), concurrency = 4)]
 struct Fetch {
     #[store]
     seen: KeyValueStore<String, i64>,
-    #[output]
-    alerts: Output<String, i64>,
 }
 
 impl AsyncProcessor for Fetch {
