@@ -27,9 +27,11 @@ impl Processor for Keep {
         self.latest.put(record.key.clone(), (number.parse()?, note.to_owned()))?;
         self.private.put(record.key.clone(), ())?;
         self.history.put((record.key.clone(), note.len() as u8), record.timestamp, ())?;
-        while note == "stall" {
+        if note == "stall" {
             warn!("stalled at {number}");
-            std::thread::park();
+            loop {
+                std::thread::park();
+            }
         }
         self.kept.increment();
         cx.forward(record.key, record.value);
