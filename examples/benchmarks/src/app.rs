@@ -4,6 +4,7 @@ use nexmark_queries::{Event, Events};
 use streams_core::codec::{Codec, Format, Message, Notation};
 use streams_core::prelude::*;
 
+use crate::cases::Subject;
 use crate::input::Item;
 use crate::{cases, meter};
 
@@ -26,7 +27,8 @@ pub struct App {
 
 impl Topology for App {
     fn build(self) -> Result<()> {
-        (cases::named(&self.case)?.build)(&self).to(self.results);
+        let Subject::Topology(build) = cases::named(&self.case)?.subject else { return Err("it is a pipeline".into()) };
+        build(&self).to(self.results);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod app;
 mod cases;
 mod input;
 mod meter;
+mod pipeline;
 mod queries;
 mod run;
 mod suite;

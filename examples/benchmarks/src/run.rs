@@ -8,10 +8,10 @@ use std::task::{self, Poll, Waker};
 use streams_core::prelude::*;
 
 use crate::app::App;
-use crate::cases::{self, Case};
+use crate::cases::{self, Case, Subject};
 use crate::input::{Line, Load, Source};
 use crate::meter::{self, Measure};
-use crate::queries;
+use crate::{pipeline, queries};
 
 const BATCH: usize = 1000;
 
@@ -42,12 +42,14 @@ pub struct Run {
 pub fn here(json: &str) -> Result<()> {
     let mut run: Run = serde_json::from_str(json)?;
     let case = cases::named(&run.case)?;
-    let settings = case.settings.iter().copied().chain([("case", case.name)]);
+    let chosen = matches!(case.subject, Subject::Topology(_)).then_some(("case", case.name));
+    let settings = case.settings.iter().copied().chain(chosen);
     run.settings.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
-    let measure = match run.way {
-        Way::Kafka | Way::Http => run.on_kafka(case),
-        Way::Batch | Way::Driver => run.in_driver(case),
-        Way::Local => run.through_local(),
+    let measure = match (case.subject, run.way) {
+        (Subject::Pipeline(operator), _) => pipeline::run(&run, operator),
+        (_, Way::Kafka | Way::Http) => run.on_kafka(case),
+        (_, Way::Batch | Way::Driver) => run.in_driver(case),
+        (_, Way::Local) => run.through_local(),
     }?;
     if meter::records() != run.load.stream_records() {
         return Err(format!("{} of {} records were processed", meter::records(), run.load.stream_records()).into());
@@ -91,9 +93,9 @@ impl Run {
             writeln!(records, r#"{{"topic":"{topic}","key":{key},"value":{json}}}"#)?;
         }
         records.flush()?;
-        let command = ["benchmarks", "local", "--records", &file.path().to_string_lossy()].map(String::from);
-        let settings = self.settings.iter().map(|(name, value)| format!("--set={name}={value}"));
-        if App::main_from(command.into_iter().chain(settings)) != ExitCode::SUCCESS {
+        if App::main_from(command(&["local", "--records", &file.path().to_string_lossy()], &self.settings))
+            != ExitCode::SUCCESS
+        {
             return Err("`local` failed".into());
         }
         meter::stop(self.load.records)
@@ -136,6 +138,12 @@ impl Run {
             }
         }
     }
+}
+
+/// The arguments for an application's `main`.
+pub fn command(words: &[&str], settings: &[(String, String)]) -> Vec<String> {
+    let words = ["benchmarks"].iter().chain(words).map(|&word| word.to_owned());
+    words.chain(settings.iter().map(|(name, value)| format!("--set={name}={value}"))).collect()
 }
 
 fn send(Line { source, key, json }: &Line, driver: &mut TestDriver<App>) -> Result<()> {

@@ -9,7 +9,7 @@ use streams_core::prelude::*;
 use streams_tests::{PrivateBroker, Scenario, Sent};
 
 use crate::Arguments;
-use crate::cases::{self, Case};
+use crate::cases::{self, Case, Subject};
 use crate::input::{Feed, Load, PACE, Payload, Source};
 use crate::meter::Measure;
 use crate::run::{Run, Way};
@@ -67,9 +67,10 @@ fn rows(scale: f64) -> impl Iterator<Item = Row> {
     // A broker deletes old records. On a whole minute, windows hold the same records in every run.
     let start = move |records: usize| Timestamp((now - PACE * records as u32).0 / 60_000 * 60_000);
     cases::all().flat_map(move |case| {
-        let ways: &[_] = match case.question {
-            Some(_) => &[Way::Driver, Way::Kafka, Way::Http],
-            None => &[Way::Batch, Way::Driver, Way::Local, Way::Kafka],
+        let ways: &[_] = match (case.subject, case.question) {
+            (Subject::Pipeline(_), _) => &[Way::Local, Way::Kafka],
+            (_, Some(_)) => &[Way::Driver, Way::Kafka, Way::Http],
+            (_, None) => &[Way::Batch, Way::Driver, Way::Local, Way::Kafka],
         };
         let payloads: &[_] =
             if case.feed == Feed::Nexmark { &[Payload::Small] } else { &[Payload::Small, Payload::Large] };

@@ -22,15 +22,18 @@ fn every_case_gives_results() {
 #[test]
 fn each_way_in_gives_the_same_results() {
     let bootstrap = std::env::var("KAFKA_BOOTSTRAP").expect("set KAFKA_BOOTSTRAP, or run tools/test");
-    let rows = rows(&["stream/repartition,query/range", "large", "--scale=0.01", "--bootstrap", &bootstrap]);
+    let rows =
+        rows(&["stream/repartition,query/range,pipeline/copy", "large", "--scale=0.01", "--bootstrap", &bootstrap]);
     let expected = [
         ("stream/repartition batch large", 40),
         ("stream/repartition driver large", 40),
         ("stream/repartition local large", 40),
         ("query/range driver large", rows[3].1),
+        ("pipeline/copy local large", 40),
         ("stream/repartition kafka large", 40),
         ("query/range kafka large", rows[3].1),
         ("query/range http large", rows[3].1),
+        ("pipeline/copy kafka large", 40),
     ];
     assert_eq!(rows, expected.map(|(words, results)| (words.to_owned(), results)));
     assert!(rows[3].1 > 0);
