@@ -16,6 +16,7 @@ use crate::dsl::wiring::{CLOSING_TIME, guarded};
 use crate::error::{Error, Result};
 use crate::executor::{Executor, shared};
 use crate::metrics::{Counter, Metrics};
+use crate::store::Disk;
 use crate::time::{Backoff, secs};
 use crate::topology::{Assembly, Blueprint, ByteBatch, ByteSource, Feeder};
 
@@ -62,7 +63,8 @@ pub(super) fn run(
     // For the source's `#[init]` fields, and its `Drop`.
     let _within = shared().enter();
     let scope = Rc::new(Scope::new(0, Vec::new(), false, metrics));
-    let source = (feeder.make)(&mut Assembly::new(scope, &executor, blueprint, &mut BTreeMap::new()))?;
+    let no_stores = Disk::temporary(&blueprint.settings, &[])?;
+    let source = (feeder.make)(&mut Assembly::new(scope, &executor, &no_stores, blueprint, &mut BTreeMap::new()))?;
     let [messages, restarts] = ["messages", "restarts"].map(|event| metrics.register(&format!("{name}.{event}")));
     let (started, backoff) = (Some(started), Backoff::default());
     let mut life = Life { name, source, delivery, phase, started, backoff, messages, metrics };
