@@ -1,0 +1,6 @@
+use streams_core::prelude::*;
+
+#[message(avro)]
+struct Batch<T>(Vec<T>);
+
+fn main() {}

@@ -1,0 +1,6 @@
+use streams_core::prelude::*;
+
+#[message(json, avro)]
+struct Order;
+
+fn main() {}
