@@ -234,6 +234,16 @@ impl Scenario {
         found.elements().iter().filter_map(|each| each.offset().to_raw()).filter(|&offset| offset > 0).sum()
     }
 
+    /// Commits an offset in partition 0 for the application's group, as another program would.
+    pub fn commit(&self, name: &str, offset: i64, metadata: &str) {
+        let consumer: BaseConsumer = client_config(&self.bootstrap).set("group.id", &self.id).create().unwrap();
+        let mut list = TopicPartitionList::new();
+        let mut element = list.add_partition(&self.topic(name), 0);
+        element.set_offset(Offset::Offset(offset)).unwrap();
+        element.set_metadata(metadata);
+        wait_for("an empty group", || consumer.commit(&list, rdkafka::consumer::CommitMode::Sync).ok());
+    }
+
     /// One of the applications in `src/bin/apps`. Launches that name the same `disk` share a state folder.
     pub fn app(&self, name: &str, disk: &str) -> Launch {
         self.configure(Launch::new("apps", &[name]), disk)

@@ -212,3 +212,37 @@ fn state_that_another_program_wrote_is_not_taken_for_ours_without_offsets() {
     send_lines(&scenario, &all);
     await_counts(&scenario, &counts(&all, false));
 }
+
+/// Java's part is written by the test, which spares three starts of it.
+#[test]
+fn a_second_takeover_must_be_asked_for_and_then_replaces_the_first_ones_state() {
+    const JAVA_AT_100_SECONDS: &str = "AgAAAAAAAYag";
+    let scenario = Scenario::shared();
+    scenario.create(&["in", "rates", "out"], 1);
+    scenario.create_with("-old-changelog", 1, &[("cleanup.policy", "compact")]);
+    let at = |second: i64, key, value: &[u8]| Sent { timestamp: Some(second * 1000), ..Sent::new(key, value) };
+    let number = |second, key, value: i64| at(second, key, &value.to_be_bytes());
+    scenario.produce("-old-changelog", [number(90, "ann", 100), number(10, "cy", 100), at(90, "dee", b"text")]);
+    scenario.produce("rates", [number(1, "ann", 1), number(1, "bob", 2), number(1, "cy", 3), number(200, "ann", 50)]);
+    scenario.produce("in", ["ann", "ann", "bob", "cy"].map(|user| at(50, user, b"")));
+    let run_java =
+        || [("in", 1), ("rates", 3)].map(|(topic, offset)| scenario.commit(topic, offset, JAVA_AT_100_SECONDS));
+    run_java();
+
+    let (launch, mut results) = (scenario.app("heir-weights", "disk"), scenario.reader("out"));
+    launch.start().assert_fails_with(&["cannot inherit offset 2 of", "`i64` takes 8 big-endian bytes"]);
+    scenario.delete("-old-changelog");
+    launch.start().assert_fails_with(&["-old-changelog` does not exist"]);
+    scenario.create_with("-old-changelog", 1, &[("cleanup.policy", "compact")]);
+    scenario.produce("-old-changelog", [number(90, "ann", 100), number(10, "cy", 100)]);
+    for round in 1..=2 {
+        let process = launch.start();
+        // By Java's stream time, the weight of `cy` has expired.
+        let sums = results.at_least(3 * round)[3 * round - 3..].iter().map(|it| (it.key.clone(), it.number()));
+        assert_eq!(Vec::from_iter(sums), [("ann".into(), 101), ("bob".into(), 2), ("cy".into(), 3)]);
+        process.stop();
+        run_java();
+        launch.start().assert_fails_with(&["Kafka Streams has committed offsets since", "-group-control`"]);
+        scenario.delete("-group-control");
+    }
+}

@@ -1,6 +1,9 @@
 //! Reading Java's state as ours. All of it is read once before anything is written.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use tracing::warn;
 
 use super::plan::{Plan, Transfer};
 use super::{REFUSAL, Site};
@@ -9,8 +12,10 @@ use crate::cluster::patience;
 use crate::cluster::replay::Replay;
 use crate::error::Result;
 use crate::record::{RawRecord, partition_for};
-use crate::time::Timestamp;
+use crate::time::{Timestamp, secs};
 use crate::topology::{Converted, Converter};
+
+const JAVAS_EXTRA_RETENTION: Duration = secs(24 * 3600);
 
 /// One of Java's records, as an entry of our store.
 pub(super) struct Entry {
@@ -47,9 +52,22 @@ pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
             }
             Ok(())
         })?;
+        if transfer.aggregate.is_some() {
+            warn_of_aged_windows(transfer, &survey);
+        }
         Ok(survey)
     };
     plan.transfers.iter().map(survey).collect()
+}
+
+/// The broker deletes Java's windows by their age, open or not, and leaves no sign of which.
+fn warn_of_aged_windows(transfer: &Transfer, survey: &Survey) {
+    let safe_from = Timestamp::from(SystemTime::now()) - JAVAS_EXTRA_RETENTION;
+    for (partition, _) in transfer.extents.iter().filter(|(_, offsets)| offsets.start > 0) {
+        if survey.latest.get(&partition.number).is_none_or(|latest| *latest < safe_from) {
+            warn!("{partition} has had no new window for a day, so the broker may have deleted some that were open");
+        }
+    }
 }
 
 pub(super) fn scan(replay: &mut Replay, transfer: &Transfer, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {

@@ -28,6 +28,32 @@ impl Topology for Words {
     }
 }
 
+#[state_store(name = "weights", ttl = secs(60))]
+struct Weights(KeyValueStore<String, i64>);
+
+/// Adds a user's rate for each record. It follows a Java application whose table had no changelog.
+#[topology(application_id = "weighted")]
+pub struct Weighted {
+    #[topic("{application.id}.in")]
+    lines: Input<String, String>,
+    #[topic("{application.id}.rates")]
+    rates: Input<String, Option<i64>>,
+    #[topic("{application.id}.out")]
+    weights: Output<String, i64>,
+}
+
+impl Topology for Weighted {
+    fn build(self) -> Result<()> {
+        let rates = self.lines.stream().join("rated", &self.rates.table(), |_, rate| *rate);
+        rates.group_by_key().sum(Weights::store(), |rate| *rate).updates().to(self.weights);
+        Ok(())
+    }
+
+    fn take_over(java: &mut JavaState) {
+        java.inherit(Weights::store(), "old");
+    }
+}
+
 /// Java partitions it by its JSON, and we by other bytes.
 #[message(json)]
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

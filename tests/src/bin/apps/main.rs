@@ -32,6 +32,7 @@ fn main() -> ExitCode {
         Some("kinds") => kinds::App::main_from(arguments),
         Some("evolving") => evolving::App::main_from(arguments),
         Some("heir") => heir::App::main_from(arguments),
+        Some("heir-weights") => heir::Weighted::main_from(arguments),
         Some("heir-words") => heir::Words::main_from(arguments),
         Some("customers") => customers::App::main_from(arguments),
         Some("invoices") => invoices::App::main_from(arguments),
