@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 
 use self::redeploy::Redeploy;
 pub(crate) use self::redeploy::recorded_repartitions;
-use crate::broker::{Broker, Committed, Kafka};
+use crate::broker::{Broker, BrokerResult, Committed, Kafka};
 use crate::cluster::replay::{Keyless, Replay, extents};
-use crate::cluster::{fit, patience, provision};
+use crate::cluster::{fit, patience, provision, topics};
+use crate::config::Settings;
 use crate::error::Result;
 use crate::record::Partition;
 use crate::topology::Blueprint;
@@ -39,12 +40,24 @@ pub(crate) fn rehearse(kafka: &Kafka, blueprint: &Blueprint) -> Result<String> {
     Ok(takeover.unwrap_or_else(|| "State: this build can carry on with it\n".to_owned()))
 }
 
-fn members(kafka: &Kafka) -> Result<Vec<String>> {
-    patience::until("look up the group", || kafka.group_members().map(Some))
+fn members(kafka: &Kafka, settings: &Settings) -> Result<Vec<String>> {
+    ask_coordinator(kafka, settings, "look up the group", Kafka::group_members)
 }
 
-fn offsets(kafka: &Kafka) -> Result<Offsets> {
-    patience::until("read the group's offsets", || kafka.group_offsets().map(Some))
+fn offsets(kafka: &Kafka, settings: &Settings) -> Result<Offsets> {
+    ask_coordinator(kafka, settings, "read the group's offsets", Kafka::group_offsets)
+}
+
+/// A new cluster has no coordinator at first, so the request times out and its client is replaced. A client with no
+/// connection yet can lose its search for the coordinator in turn, and a question about a topic makes one.
+fn ask_coordinator<T>(kafka: &Kafka, settings: &Settings, goal: &str, ask: fn(&Kafka) -> BrokerResult<T>) -> Result<T> {
+    let (ledger, mut is_retry) = (topics::ledger(settings).name, false);
+    patience::until(goal, || {
+        if std::mem::replace(&mut is_retry, true) {
+            kafka.admin().describe(&[&ledger])?;
+        }
+        ask(kafka).map(Some)
+    })
 }
 
 /// Whether the group has yet to read some of a topic.

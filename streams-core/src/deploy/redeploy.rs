@@ -68,14 +68,14 @@ impl Redeploy {
                 histories.extend(present.map(|present| (topic.clone(), past.followed_by(present))));
                 continue;
             };
-            let is_rolling = !members(kafka)?.is_empty();
+            let is_rolling = !members(kafka, settings)?.is_empty();
             let (holder, consent) = (past.holder(topic), past.consent(topic, present.as_ref(), settings));
             if is_rolling && is_known && !matches!(change, Change::Misread(_)) {
                 warn!("this is an earlier build beside a later one, so {holder} misses what runs without it");
                 histories.remove(topic);
                 continue;
             }
-            if !settings.accepted_changes.contains(&consent) && past.is_at_stake(kafka, topic, is_rolling)? {
+            if !settings.accepted_changes.contains(&consent) && past.is_at_stake(kafka, settings, topic, is_rolling)? {
                 problems.push(format!("{holder} {}", change.explain(past.store.is_some())));
                 consents.push(consent);
             }
@@ -170,14 +170,14 @@ impl History {
     }
 
     /// Whether the topic holds anything that matters, or running instances could yet write it.
-    fn is_at_stake(&self, kafka: &Kafka, topic: &str, is_rolling: bool) -> Result<bool> {
+    fn is_at_stake(&self, kafka: &Kafka, settings: &Settings, topic: &str, is_rolling: bool) -> Result<bool> {
         let extents = extents(kafka, topic)?;
         if extents.is_empty() || is_rolling && !self.retired {
             Ok(!extents.is_empty())
         } else if self.store.is_some() {
             Ok(extents.iter().any(|(_, offsets)| !offsets.is_empty()))
         } else {
-            is_undrained(kafka, topic, &offsets(kafka)?, Keyless::Watermark)
+            is_undrained(kafka, topic, &offsets(kafka, settings)?, Keyless::Watermark)
         }
     }
 

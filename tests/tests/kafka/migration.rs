@@ -223,7 +223,7 @@ fn a_second_takeover_must_be_asked_for_and_then_replaces_the_first_ones_state() 
     let at = |second: i64, key, value: &[u8]| Sent { timestamp: Some(second * 1000), ..Sent::new(key, value) };
     let number = |second, key, value: i64| at(second, key, &value.to_be_bytes());
     scenario.produce("-old-changelog", [number(90, "ann", 100), number(10, "cy", 100), at(90, "dee", b"text")]);
-    scenario.produce("rates", [number(1, "ann", 1), number(1, "bob", 2), number(1, "cy", 3), number(200, "ann", 50)]);
+    scenario.produce("rates", [number(1, "ann", 1), number(1, "bob", 2), number(1, "cy", 3), number(101, "ann", 50)]);
     scenario.produce("in", ["ann", "ann", "bob", "cy"].map(|user| at(50, user, b"")));
     let run_java =
         || [("in", 1), ("rates", 3)].map(|(topic, offset)| scenario.commit(topic, offset, JAVA_AT_100_SECONDS));
@@ -239,7 +239,7 @@ fn a_second_takeover_must_be_asked_for_and_then_replaces_the_first_ones_state() 
         let process = launch.start();
         // By Java's stream time, the weight of `cy` has expired.
         let sums = results.at_least(3 * round)[3 * round - 3..].iter().map(|it| (it.key.clone(), it.number()));
-        assert_eq!(Vec::from_iter(sums), [("ann".into(), 101), ("bob".into(), 2), ("cy".into(), 3)]);
+        assert_eq!(BTreeMap::from_iter(sums), [("ann".into(), 101), ("bob".into(), 2), ("cy".into(), 3)].into());
         process.stop();
         run_java();
         launch.start().assert_fails_with(&["Kafka Streams has committed offsets since", "-group-control`"]);

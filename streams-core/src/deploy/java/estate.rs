@@ -68,7 +68,7 @@ impl Estate {
 
     /// What a takeover must wait for.
     pub fn obstacles(&self, Site { kafka, settings, .. }: Site) -> Result<Vec<String>> {
-        let members = members(kafka)?;
+        let members = members(kafka, settings)?;
         if !members.is_empty() {
             return Ok(vec![still_running(settings, &format!("the members {}", members.join(", ")))]);
         }
@@ -96,7 +96,7 @@ pub(super) fn changelog(settings: &Settings, java_store: &str) -> String {
 
 /// For a group without Java's offsets, whose members may as well be ours.
 pub(super) fn java_members(Site { kafka, settings, .. }: Site) -> Result<Option<String>> {
-    let mut members = members(kafka)?;
+    let mut members = members(kafka, settings)?;
     members.retain(|member| member.contains("-StreamThread-"));
     Ok((!members.is_empty()).then(|| still_running(settings, &format!("the members {}", members.join(", ")))))
 }

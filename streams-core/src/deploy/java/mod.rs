@@ -136,7 +136,7 @@ impl Site<'_> {
 
     /// Without the one that asks whether the group is empty.
     fn offsets(self) -> Result<Offsets> {
-        let (mut offsets, ledger) = (super::offsets(self.kafka)?, topics::ledger(self.settings).name);
+        let (mut offsets, ledger) = (super::offsets(self.kafka, self.settings)?, topics::ledger(self.settings).name);
         offsets.retain(|partition, _| partition.topic != ledger);
         Ok(offsets)
     }
