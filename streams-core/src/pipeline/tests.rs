@@ -371,7 +371,8 @@ fn an_emitter_counts_each_message_once_and_times_each_try() -> Result<()> {
     assert_eq!(["component.out.messages.count", "out.restarts"].map(|name| metrics.counter(name)), [Some(3), Some(2)]);
     let tries =
         metrics.snapshot().sum("streams_component_seconds_count", &[("name", "component.out.messages.emit.duration")]);
-    assert_eq!(tries, Some(3.0));
+    // Two failures, and one to three batches.
+    assert!(tries.is_some_and(|tries| (3.0..=5.0).contains(&tries)), "{tries:?}");
     Ok(())
 }
 
