@@ -39,7 +39,7 @@ struct Link {
 
 impl Link {
     fn open(properties: &Properties) -> BrokerResult<Arc<Self>> {
-        let client = Client::producer(properties)?;
+        let client = Client::consumer(properties)?;
         Ok(Arc::new(Self { errors: Queue::main(&client), purges: Queue::new(&client), client }))
     }
 }
@@ -261,4 +261,22 @@ pub(super) unsafe fn check_results(
             result => result.map_err(|failure| failure.while_asking(format_args!("{verb} topic `{name}`"))),
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rdkafka::mocking::MockCluster;
+    use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
+
+    use super::*;
+
+    #[test]
+    fn offsets_are_fetched_although_their_coordinator_has_moved() {
+        let cluster = MockCluster::new(1).unwrap();
+        cluster.create_topic("in", 1, 1).unwrap();
+        cluster.request_errors(RDKafkaApiKey::OffsetFetch, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_COORDINATOR; 3]);
+        let settings = Settings { bootstrap_servers: cluster.bootstrap_servers(), ..Settings::new("app") };
+        let admin = AdminClient::connect(&settings).unwrap();
+        assert_eq!(retry(secs(60), || admin.committed(&[Partition::new("in", 0)])), Ok(vec![None]));
+    }
 }

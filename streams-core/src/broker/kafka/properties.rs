@@ -61,7 +61,12 @@ impl Properties {
     }
 
     pub fn admin(settings: &Settings) -> Self {
-        Self::new(settings, "admin").user(&settings.clients.admin)
+        Self::new(settings, "admin")
+            .user(&settings.clients.admin)
+            // It never joins. But a client without a group crashes when a broker that it asks for offsets is no
+            // longer their coordinator: `rd_kafka_handle_OffsetFetch` follows a null pointer.
+            .set("group.id", &settings.application_id)
+            .set("enable.auto.commit", false)
     }
 
     pub fn fetcher(settings: &Settings, partitions: usize, long_poll: Duration) -> Self {
