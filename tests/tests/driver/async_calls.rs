@@ -1,8 +1,10 @@
 //! Async processors, on virtual time.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use streams_core::codec::{Codec, Java};
 use streams_core::prelude::*;
 use tokio::time::sleep;
 
@@ -375,5 +377,49 @@ fn with_network_calls_use_real_sockets() -> Result<()> {
     let mut driver = TestDriver::<Connected>::with_network(Config::default(), |_| {})?;
     driver.send(Connected::SERVERS, "k", server.local_addr()?.port())?;
     assert_eq!(driver.take(Connected::CLIENTS)?, [("k".into(), server.accept()?.1.port().into())]);
+    Ok(())
+}
+
+thread_local! {
+    static HAS_SCHEMA: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Like a codec that has to fetch a schema for its first record.
+struct Fetching;
+
+impl Codec<i64> for Fetching {
+    const NAME: &'static str = "fetching";
+
+    fn encode(value: &i64, out: &mut Vec<u8>) -> Result<()> {
+        Java::encode(value, out)
+    }
+
+    fn decode(bytes: &[u8]) -> Result<i64> {
+        if HAS_SCHEMA.replace(true) { Java::decode(bytes) } else { Err(Error::transient("no schema yet")) }
+    }
+}
+
+#[topology(application_id = "fetched")]
+struct Fetched {
+    #[topic("in", value = Fetching)]
+    input: Input<Option<String>, i64>,
+    #[topic("out")]
+    output: Output<Option<String>, i64>,
+}
+
+impl Topology for Fetched {
+    fn build(self) -> Result<()> {
+        self.input.stream().apply("call", Call::supplier(Shared::default())).to(self.output);
+        Ok(())
+    }
+}
+
+#[test]
+fn a_failed_call_is_not_dropped_after_a_codec_has_had_to_wait() -> Result<()> {
+    let mut driver = TestDriver::<Fetched>::new()?;
+    let outcome = driver.send(Fetched::INPUT, key(0), ERROR).and_then(|()| driver.advance(secs(1)));
+    let error = outcome.unwrap_err().to_string();
+    assert!(error.contains("bad record at topic `in`") && error.contains("no such customer"), "{error}");
+    assert_eq!(driver.take(Fetched::OUTPUT)?, []);
     Ok(())
 }

@@ -17,6 +17,12 @@ impl Task {
         self.safeguard = Some(Safeguard::new(&self.services, true));
     }
 
+    /// A safeguard that only a codec's outage has called for keeps none.
+    #[inline]
+    pub(super) fn keeps_undo_log(&self) -> bool {
+        self.safeguard.as_ref().is_some_and(|safeguard| safeguard.undoes)
+    }
+
     /// When the record that an outage has put off will be tried again.
     pub fn retry_at(&self) -> Option<Duration> {
         self.safeguard.as_ref()?.retry_at()
@@ -25,7 +31,7 @@ impl Task {
     /// Processes an input's head record, and says whether it took effect.
     #[inline]
     pub(super) fn release(&mut self, index: usize, out: &mut Transaction, now: Now) -> Result<bool, Fault> {
-        if !self.safeguard.as_ref().is_some_and(|safeguard| safeguard.undoes) {
+        if !self.keeps_undo_log() {
             self.inputs[index].release(index, &self.scope, out)?;
             return Ok(true);
         }

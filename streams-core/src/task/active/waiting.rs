@@ -105,9 +105,10 @@ impl Task {
     ) -> Result<()> {
         self.scope.reading.set(receipt.as_ref().map(|receipt| receipt.reading));
         self.scope.receipt.set(receipt.clone());
-        let setback = match self.safeguard {
-            Some(_) => self.attempt(out, |_, out| errand.borrow_mut().deliver(out))?,
-            None => errand.borrow_mut().deliver(out).map(|()| None)?,
+        let setback = if self.keeps_undo_log() {
+            self.attempt(out, |_, out| errand.borrow_mut().deliver(out))?
+        } else {
+            errand.borrow_mut().deliver(out).map(|()| None)?
         };
         self.scope.reading.set(None);
         self.scope.receipt.set(None);
