@@ -36,6 +36,9 @@ struct Write {
     outside: Shared,
     #[setting(name = "pause.ms", default = 0)]
     pause: u64,
+    /// For each record of a batch, before any is finished.
+    #[setting(name = "upfront.ms", default = 0)]
+    upfront: u64,
 }
 
 impl Emitter for Write {
@@ -45,6 +48,9 @@ impl Emitter for Write {
     }
 
     async fn emit(&mut self, batch: &Batch<String, String>) -> Result<()> {
+        if self.upfront > 0 {
+            sleep(millis(self.upfront * batch.len() as u64)).await;
+        }
         for (index, record) in batch.one_by_one().enumerate() {
             sleep(millis(self.pause)).await;
             let failure = {
@@ -190,6 +196,16 @@ fn an_emitter_too_slow_for_its_backlog_still_gets_through_it() -> Result<()> {
     driver.advance(secs(60))?;
     assert!(outside.lock().unwrap().written.ends_with(&Vec::from_iter((0..300).map(|number| number.to_string()))));
     assert_eq!((committed(&driver), driver.metric("streams_recoveries_total", &[])), (300.0, Some(1.0)));
+    Ok(())
+}
+
+#[test]
+fn a_batch_that_can_never_finish_in_time_is_repeated_in_smaller_ones() -> Result<()> {
+    let (mut driver, outside) = start(Config::default().set("write.upfront.ms", 100))?;
+    send_all(&mut driver, 0..400)?;
+    driver.advance(secs(300))?;
+    assert!(outside.lock().unwrap().written.ends_with(&Vec::from_iter((0..400).map(|number| number.to_string()))));
+    assert_eq!(committed(&driver), 400.0);
     Ok(())
 }
 

@@ -168,11 +168,20 @@ struct Instance<E: Emitter> {
     batch: Batch<E::Key, E::Value>,
     backoff: Backoff,
     is_open: bool,
+    /// Whether the last `emit` used all its time and finished nothing.
+    has_timed_out: bool,
 }
 
 async fn live<E: Emitter>(emitter: E, line: Rc<Line<E::Key, E::Value>>) {
     let batch = Batch::new(line.scope.clone());
-    let mut instance = Instance { emitter, line: line.clone(), batch, backoff: Backoff::default(), is_open: false };
+    let mut instance = Instance {
+        emitter,
+        line: line.clone(),
+        batch,
+        backoff: Backoff::default(),
+        is_open: false,
+        has_timed_out: false,
+    };
     select(pin!(until(|| line.must_close.get())), pin!(instance.keep_running())).await;
     instance.close().await;
 }
@@ -192,7 +201,7 @@ impl<E: Emitter> Instance<E> {
     }
 
     async fn run(&mut self) -> Result<Infallible> {
-        let Self { emitter, line, batch, backoff, is_open } = self;
+        let Self { emitter, line, batch, backoff, is_open, has_timed_out } = self;
         debug!("starting the emitter {}", line.identity);
         *is_open = true;
         guarded(line.terms.timeout, async { emitter.init(&line.identity).await }).await?;
@@ -202,11 +211,15 @@ impl<E: Emitter> Instance<E> {
                 std::mem::swap(batch, &mut line.queue.borrow_mut());
                 line.in_hand.set(batch.unfinished());
             }
-            batch.show(line.terms.batch_size);
+            // The batch may be too large ever to finish. Its task will repeat it in smaller ones, so one record is
+            // enough to show that the destination works.
+            batch.show(if *has_timed_out && line.is_abandoned.get() { 1 } else { line.terms.batch_size });
             let start = Instant::now();
             let outcome = guarded(line.terms.timeout, async { emitter.emit(batch).await }).await;
-            line.terms.call_time.observe(start.elapsed());
+            let took = start.elapsed();
+            line.terms.call_time.observe(took);
             let finished = batch.finish(outcome.is_ok());
+            *has_timed_out = finished == 0 && took >= line.terms.timeout;
             line.terms.messages.add(finished as u64);
             line.in_hand.set(batch.unfinished());
             if finished > 0 {
