@@ -4,6 +4,8 @@ use streams_core::prelude::*;
 
 /// PostgreSQL cannot index a much longer one.
 const LONGEST_ID: usize = 1000;
+/// It goes into a URL, and one that is too long fails as an outage does.
+const LONGEST_CURRENCY: usize = 16;
 
 #[message(json)]
 #[derive(Clone)]
@@ -37,10 +39,13 @@ impl Processor for Deduplicate {
     }
 }
 
-/// An emitter never gives a record up, so what the database would refuse must be a bad record before then.
+/// An outage is tried again for ever, so what the service or the database could never take must be a bad record first.
 fn check(id: &str, event: &Event) -> Result<()> {
     if id.len() > LONGEST_ID {
         return Err(format!("the payment's id is longer than {LONGEST_ID} bytes").into());
+    }
+    if matches!(event, Event::Requested { currency, .. } if currency.len() > LONGEST_CURRENCY) {
+        return Err(format!("the payment's currency is longer than {LONGEST_CURRENCY} bytes").into());
     }
     if id.contains('\0') || matches!(event, Event::Requested { account, .. } if account.contains('\0')) {
         return Err("the payment's id or account has a NUL character".into());

@@ -81,3 +81,14 @@ fn local_writes_the_rows_of_the_sample_events() {
     let mistaken = launch.set("convert.url", "rates").set("ledger.database", "port=high");
     mistaken.start().assert_fails_with(&["2 settings", "`convert.url`", "`ledger.database`"]);
 }
+
+#[test]
+fn a_currency_too_long_for_a_url_is_a_bad_record() {
+    let (scenario, postgres) = (Scenario::shared(), Postgres::create());
+    let rates = scenario.tool("rates", &["127.0.0.1:0"]).start();
+    let (file, value) = (tempfile::NamedTempFile::new().unwrap(), request(1).replace("GBP", &"G".repeat(100_000)));
+    std::fs::write(file.path(), format!(r#"{{"topic":"payment-events","key":"p","value":{value}}}"#)).unwrap();
+    let launch = scenario.tool("payments", &["local", "--records", file.path().to_str().unwrap()]);
+    let launch = launch.variable("NO_PROXY", "127.0.0.1").set("convert.url", rates.logged_after("serving "));
+    launch.set("ledger.database", postgres.connection_string()).start().assert_fails_with(&["currency is longer"]);
+}
