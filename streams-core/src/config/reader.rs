@@ -88,6 +88,21 @@ impl SettingsReader {
         }
     }
 
+    /// Takes out the settings that may be `<id>.<name>` of a component that is not known yet, and gives their names.
+    /// What looks like a misspelling or a broken line is left for [`Self::finish`].
+    pub fn take_foreign(&mut self) -> BTreeSet<String> {
+        let is_foreign = |entry: &&Entry| {
+            // Closer than a suggestion has to be, since components have names such as `kafka.consumer.groupId`.
+            let is_close = |known: String| strsim::osa_distance(&known.to_lowercase(), &entry.name.to_lowercase()) <= 2;
+            entry.name.contains('.')
+                && !entry.value.trim_matches(['=', ' ']).is_empty()
+                && !self.nearest(entry).is_some_and(is_close)
+        };
+        let names = BTreeSet::from_iter(self.entries.iter().filter(is_foreign).map(|entry| entry.name.clone()));
+        self.entries.retain(|entry| !names.contains(&entry.name));
+        names
+    }
+
     /// Reports every missing, bad and unknown setting.
     pub fn finish(mut self) -> Result<()> {
         let mut ignored = BTreeSet::new();

@@ -85,6 +85,12 @@ impl Config {
         self
     }
 
+    /// These settings, but for those whose names are unwanted.
+    pub(crate) fn without(mut self, is_unwanted: impl Fn(&str) -> bool) -> Self {
+        self.entries.retain(|entry| !is_unwanted(&entry.name));
+        self
+    }
+
     /// For `local` and the test driver, which have one worker, and a clock that stands still while it works.
     pub(crate) fn in_virtual_time(self) -> Self {
         let present = Some(SystemTime::now().into());

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use clap::{CommandFactory, FromArgMatches, Subcommand};
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
-use tracing::info;
+use tracing::{info, warn};
 
 use super::compile::FILE;
 use super::definition::LARGEST;
@@ -67,12 +67,16 @@ fn serve(config: Config) -> Result<()> {
     let http = reader.runtime("pipelines").http;
     let [file, application_id, _] =
         [FILE, "application.id", "errors.dead.letter.queue.topic.name"].map(|key| reader.text(key));
+    let for_components = reader.take_foreign();
     reader.finish()?;
+    for name in &for_components {
+        warn!("`{name}` is not a setting of the runtime; it is kept for pipelines with a component of that id");
+    }
     let (Some(address), Some(token)) = (http.address, http.token) else {
         return Err("`serve` needs the settings `http.address` and `http.token`".into());
     };
     let first = file.filter(|path| !path.is_empty()).map(|path| read(&path)).transpose()?;
-    let (node, stop) = (Arc::new(Node::new(config, application_id)), Notify::new());
+    let (node, stop) = (Arc::new(Node::new(config, for_components, application_id)), Notify::new());
     let work = async {
         let listener =
             tokio::net::TcpListener::bind(address).await.map_err(|cause| crate::http::unbound(address, &cause))?;

@@ -1,6 +1,6 @@
 //! The pipelines that one process runs, each as an application of its own. Every method may block.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -29,6 +29,8 @@ struct Member {
 pub(super) struct Node {
     /// What every pipeline gets.
     config: Config,
+    /// The names in it that only a pipeline with that component gets.
+    for_components: BTreeSet<String>,
     /// Of each pipeline's `application.id`.
     prefix: String,
     members: Mutex<BTreeMap<String, Member>>,
@@ -37,11 +39,11 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn new(config: Config, application_id: Option<String>) -> Self {
+    pub fn new(config: Config, for_components: BTreeSet<String>, application_id: Option<String>) -> Self {
         // The node has the port.
         let config = config.set("http.address", "");
         let prefix = application_id.map_or_else(String::new, |id| id + "-");
-        Self { config, prefix, members: Mutex::default(), is_closed: Mutex::new(false) }
+        Self { config, for_components, prefix, members: Mutex::default(), is_closed: Mutex::new(false) }
     }
 
     /// By id.
@@ -93,7 +95,9 @@ impl Node {
 
     fn compile(&self, plan: &Plan) -> Result<Arc<Blueprint>, Refusal> {
         let application_id = format!("{}{}", self.prefix, plan.application_id(&self.config));
-        plan.compile(self.config.clone().set("application.id", application_id))
+        let is_its = |name: &str| plan.steps.iter().any(|step| name.starts_with(&format!("{}.", step.id)));
+        let config = self.config.clone().without(|name| self.for_components.contains(name) && !is_its(name));
+        plan.compile(config.set("application.id", application_id))
     }
 
     fn check_room(&self, id: &str, application_id: &str) -> Result<(), Refusal> {

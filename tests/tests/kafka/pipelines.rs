@@ -105,6 +105,7 @@ fn pipelines_are_started_replaced_and_stopped_over_http_with_the_token() {
     scenario.create(&["In", "Out"], 1);
     let serve = scenario.app("pipelines", "disk").with(&["serve"]).set("http.address", "127.0.0.1:0");
     serve.start().assert_fails_with(&["needs", "`http.token`"]);
+    let serve = serve.set("in.kafka.consumer.groupId", "renamed").set("elsewhere.passphrase", "sesame");
     let process = serve.set("http.token", "sesame").start();
     let stranger = Http::of(&process);
     let owner = stranger.with("Authorization", "Bearer sesame");
@@ -130,6 +131,7 @@ fn pipelines_are_started_replaced_and_stopped_over_http_with_the_token() {
     assert_eq!(change("POST", "/pipelines", &json(" Odd", "[13579]", "Out")), "200 OK");
     assert_eq!(change("POST", "/pipelines", &json("odd", ".", "Out")), "409 NON_UNIQUE_PIPELINE_ID");
     assert_eq!(change("POST", "/pipelines", &json("same-group", ".", "Out")), "409 NON_UNIQUE_PIPELINE_ID");
+    assert!(owner.send("POST", "/pipelines", &json("same-group", ".", "Out")).1.contains("renamed"));
     assert_eq!(change("PUT", "/pipelines/odd", &json("odd", "(", "Out")), "400 COMPONENT_INITIALIZATION_FAILED");
     assert_eq!(change("PUT", "/pipelines/odd", &json("odd", ".", "Missing")), "400 PIPELINE_INITIALIZATION_FAILED");
     let list = owner.json("/pipelines/list");
