@@ -126,3 +126,27 @@ fn an_unlimited_window_counts_from_its_start_and_is_never_late() -> Result<()> {
     assert_eq!(driver.take(App::SINCE)?, [(window, 3)]);
     Ok(())
 }
+
+#[topology(application_id = "endless")]
+struct Endless {
+    #[topic("in")]
+    input: Input<String, i64>,
+    #[topic("out")]
+    out: Output<String, i64>,
+}
+
+impl Topology for Endless {
+    fn build(self) -> Result<()> {
+        let counts = self.input.stream().group_by_key().windowed_by(Windows::unlimited(Timestamp(0))).count("all");
+        counts.suppress("quiet", millis(10)).map(|window, count| (window.key, count.unwrap_or(0))).to(self.out);
+        Ok(())
+    }
+}
+
+#[test]
+fn the_watermark_passes_an_unlimited_window() -> Result<()> {
+    let mut driver = TestDriver::<Endless>::new()?;
+    [100, 200].into_iter().try_for_each(|time| driver.send_at(Endless::INPUT, "a", 0, Timestamp(time)))?;
+    assert_eq!(driver.take(Endless::OUT)?, [("a".to_owned(), 2)]);
+    Ok(())
+}

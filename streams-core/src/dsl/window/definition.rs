@@ -121,7 +121,8 @@ impl Windows {
     /// assert_eq!(results(counts.updates().select_key(|window, _| window.key.clone())), [("a", 1), ("a", 2)]);
     /// ```
     pub fn unlimited(start: Timestamp) -> Self {
-        Self::custom(move |time| (time >= start).then_some(start..Timestamp::MAX)).grace(Duration::ZERO)
+        let windows = Self::custom(move |time| (time >= start).then_some(start..Timestamp::MAX)).grace(Duration::ZERO);
+        Self(Plan { is_endless: true, ..windows.0 })
     }
 
     /// Keeps each window in its store for this long after it closes, to be read. Otherwise it is deleted at once.

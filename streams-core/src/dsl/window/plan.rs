@@ -34,11 +34,13 @@ pub struct Plan {
     pub(crate) kind: Kind,
     pub(crate) grace: Duration,
     pub(crate) retention: Duration,
+    /// Whether its windows close only when the input ends.
+    pub(crate) is_endless: bool,
 }
 
 impl Plan {
     pub(crate) fn new(kind: Kind) -> Self {
-        Self { kind, grace: Duration::ZERO, retention: Duration::ZERO }
+        Self { kind, grace: Duration::ZERO, retention: Duration::ZERO, is_endless: false }
     }
 
     pub(crate) fn mistake(&self) -> Option<&'static str> {

@@ -97,6 +97,7 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
             closed_through,
             assigner: assigner.make(task)?,
             unfinished: true,
+            announced_through: Timestamp::MIN,
             records: std::marker::PhantomData,
         };
         let operator = task.drive(node, operator);
@@ -121,6 +122,8 @@ struct Operator<K, V, A, Id, S> {
     assigner: S,
     /// Whether some windows may be due to close.
     unfinished: bool,
+    /// For endless windows whose results nobody awaits, the watermark at the last flush. No update is held from before.
+    announced_through: Timestamp,
     records: std::marker::PhantomData<fn(V)>,
 }
 
@@ -137,7 +140,7 @@ impl<K: Key, V, A: Data, Id: WindowId, S: Assigner<K, V, A, Id>> Lifecycle for O
         if self.unfinished {
             book.watermark.look_again();
         } else {
-            book.watermark.pass_on(|| book.plan.before_open(book.closed_through));
+            book.watermark.pass_on(|| book.plan.before_open(book.closed_through).max(self.announced_through));
         }
         Ok(())
     }
@@ -146,6 +149,10 @@ impl<K: Key, V, A: Data, Id: WindowId, S: Assigner<K, V, A, Id>> Lifecycle for O
         let book = &mut self.book;
         let holds_more = self.assigner.flush(book)?;
         book.announce(out)?;
+        if book.plan.is_endless && book.edges.closed.is_none() && self.announced_through < book.watermark.get() {
+            self.announced_through = book.watermark.get();
+            book.watermark.look_again();
+        }
         let will_close = book.edges.closed.is_some() && (holds_more || book.open.first()?.is_some());
         book.watermark.set_waiting(self.unfinished || will_close);
         Ok(())
