@@ -9,7 +9,9 @@ use super::{Graph, Shape, TopicId, TopicRole, TopicSpec};
 use crate::codec::Encoding;
 use crate::config::OffsetReset;
 
-const INTERNAL_ENDINGS: [&str; 3] = ["-changelog", "-control", "-repartition"];
+/// What follows the application's id in the names of its own topics, and in those of its earlier builds.
+const INTERNAL_ENDINGS: [&str; 2] = ["-changelog", "-repartition"];
+const CONTROL_NAMES: [&str; 2] = ["group-control", "stores-control"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
@@ -36,7 +38,9 @@ pub(crate) struct Pattern {
 impl Pattern {
     /// Kafka's internal topics and the application's never match.
     pub fn matches(&self, topic: &str) -> bool {
-        let is_own = topic.starts_with(&self.internal_prefix) && INTERNAL_ENDINGS.iter().any(|it| topic.ends_with(it));
+        let is_own = topic
+            .strip_prefix(self.internal_prefix.as_str())
+            .is_some_and(|rest| CONTROL_NAMES.contains(&rest) || INTERNAL_ENDINGS.iter().any(|it| rest.ends_with(it)));
         !is_own && !topic.starts_with("__") && self.whole_name.is_match(topic)
     }
 }

@@ -84,6 +84,8 @@ fn a_pattern_matches_whole_names_and_no_internal_topic() -> Result<()> {
     }
     assert!(driver.send(App::CLICKS, "a", 0).unwrap_err().to_string().contains("`send_to`"));
     assert_eq!(values(driver.take(App::SEEN)?), ["1 of sources-web"]);
+    driver.send_to(App::CLICKS, "sources-access-control", "a", 0)?;
+    assert_eq!(values(driver.take(App::SEEN)?), ["1 of sources-access-control"]);
     Ok(())
 }
 
