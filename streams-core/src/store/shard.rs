@@ -23,7 +23,7 @@ use crate::error::Result;
 use crate::metrics::catalog::{CACHE_BYTES, CACHE_ENTRIES, DISK_BYTES};
 use crate::metrics::{Metrics, Sheet};
 use crate::record::RawRecord;
-use crate::time::{Now, TaskTime, Wake, secs};
+use crate::time::{Now, TaskTime, Timestamp, Wake, secs};
 
 const CHECKPOINT_INTERVAL: Duration = secs(30);
 /// Bounds the pause that one checkpoint makes.
@@ -47,6 +47,8 @@ pub(crate) struct Shard {
     ahead: bool,
     /// Only if the store is queried.
     mirror: Option<Mirror>,
+    /// The stream time at the last commit, by which queries tell what has expired. A standby knows none.
+    committed_time: Timestamp,
     on_temporary_disk: bool,
 }
 
@@ -82,6 +84,7 @@ impl Shard {
             due: None,
             ahead: false,
             mirror: None,
+            committed_time: Timestamp::MIN,
             on_temporary_disk: disk.is_temporary,
         }))
     }
@@ -108,14 +111,11 @@ impl Shard {
                 mirror.note(key, &row);
                 Ok(())
             })?;
+            mirror.publish(self.committed_time);
             self.mirror = Some(mirror);
         }
-        // A standby that has become active has gained a stream time.
-        if self.mirror.as_ref().is_some_and(|mirror| mirror.standing() != Some(standing)) {
-            if !self.is_uncommitted() {
-                self.publish();
-            }
-            self.mirror.iter().for_each(|mirror| mirror.set_standing(standing));
+        if let Some(mirror) = self.mirror.as_ref().filter(|mirror| mirror.standing() != Some(standing)) {
+            mirror.set_standing(standing);
         }
         Ok(self.mirror.as_ref().filter(|_| is_new).map(Mirror::reflection))
     }
@@ -136,7 +136,9 @@ impl Shard {
 
     /// Shows queries what was flushed or restored, which is committed. It is quick, unlike [`Self::committed`].
     pub fn publish(&mut self) {
-        self.mirror.iter_mut().for_each(|mirror| mirror.publish(self.cache.borrow().stream_time()));
+        let time = self.cache.borrow().stream_time();
+        self.committed_time = time;
+        self.mirror.iter_mut().for_each(|mirror| mirror.publish(time));
     }
 
     pub fn report(&self, sheet: &mut Sheet, partition: i32) {
@@ -207,6 +209,8 @@ impl Shard {
         cache.allow_undo();
         let cache = Rc::new(RefCell::new(cache));
         self.cache = cache.clone();
+        // It has gained its task's stream time.
+        self.publish();
         KeyValueStore::new(cache, key, self.spec.ttl)
     }
 

@@ -147,3 +147,18 @@ fn the_mirror_of_keys_that_come_and_go_stays_within_the_budget() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_new_mirror_goes_by_the_committed_stream_time() -> Result<()> {
+    let mut world = World::simulated(ROOMY);
+    world.spec.ttl = Some(secs(1));
+    let (mut shard, mut store) = world.start::<u16, u32>()?;
+    store.put(0, 7)?;
+    world.commit(&mut shard)?;
+    world.set_time(5000);
+    let mirror = shard.reflect(Standing::Current)?.unwrap();
+    assert_eq!(read(&mirror, key(0), 1), [(0, 7)]);
+    world.commit(&mut shard)?;
+    assert!(read(&mirror, key(0), 1).is_empty());
+    Ok(())
+}
