@@ -112,6 +112,7 @@ impl Shard {
                 Ok(())
             })?;
             mirror.publish(self.committed_time);
+            cache.charge_for_mirror(mirror.size());
             self.mirror = Some(mirror);
         }
         if let Some(mirror) = self.mirror.as_ref().filter(|mirror| mirror.standing() != Some(standing)) {

@@ -137,6 +137,7 @@ impl Cache<Bytes> {
             });
         let mut cache = Cache::new(values, self.backing.take(), self.expiry.earliest(), 0);
         (cache.entries, cache.time, cache.failure) = (entries, time, self.failure.take());
+        cache.mirrored = self.mirrored;
         mem::swap(&mut cache.coverage, &mut self.coverage);
         if let Some(error) = first_error {
             cache.fail(error);
