@@ -15,7 +15,8 @@ pub(crate) struct Target {
     pub directory: Arc<Directory>,
     store: StoreId,
     subtopology: usize,
-    is_rebalancing: bool,
+    /// Whether its plan has ended, or could end unnoticed: an instance that is stopping no longer hears its group.
+    is_leaving: bool,
 }
 
 impl Target {
@@ -25,7 +26,8 @@ impl Target {
         let subtopology = subtopology.ok_or_else(|| refusal(format!("no task has `{}`", shape.store(store).name)))?;
         // A plan leaves out a sub-topology that clashes with that of a more widely deployed build.
         let directory = view.directory.filter(|it| !it.tasks[subtopology].is_empty()).ok_or(StreamsError::Restoring)?;
-        Ok(Self { desk: desk.clone(), directory, store, subtopology, is_rebalancing: view.state == State::Rebalancing })
+        let is_leaving = matches!(view.state, State::Rebalancing | State::Stopping);
+        Ok(Self { desk: desk.clone(), directory, store, subtopology, is_leaving })
     }
 
     pub fn all_partitions(&self) -> Vec<i32> {
@@ -76,7 +78,7 @@ impl Target {
         };
         let workers = partitions.iter().map(worker_of).collect::<Result<Vec<_>, _>>()?;
         // A worker that is in a long step has not yet heard that its plan has ended.
-        if self.is_rebalancing && !stale {
+        if self.is_leaving && !stale {
             return Err(StreamsError::Restoring);
         }
         let searching = async {
