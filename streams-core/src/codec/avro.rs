@@ -1,5 +1,7 @@
 //! Avro, in Confluent's framing.
 
+mod fit;
+
 use std::io::BufRead;
 
 use serde::Serialize;
@@ -101,6 +103,7 @@ fn prepare<T: HasSchema>(fetched: &FetchedSchema) -> Result<Writer> {
         let (theirs, ours) = (theirs.name.fully_qualified_name(), ours.name.fully_qualified_name());
         return Err(format!("it is a `{theirs}`, which has none of the fields of `{ours}`").into());
     }
+    fit::check(&parsed::<T>()?.graph, &graph)?;
     Ok(Writer {
         avro: Some(graph.freeze().map_err(brief)?),
         #[cfg(feature = "protobuf")]
