@@ -143,15 +143,41 @@ fn own<T: HasSchema>() -> Result<Option<OwnSchema>> {
     }))
 }
 
+/// Clients in Python and .NET register a compiled file, which some registries give back as it came.
+fn writers_file(text: &str) -> Result<FileDescriptorProto> {
+    // The indexes of such a client count the entry types of maps too.
+    fn unmark_entries(messages: &mut [DescriptorProto]) {
+        for message in messages {
+            message.options = None;
+            unmark_entries(&mut message.nested_type);
+        }
+    }
+
+    let Ok(compiled) = BASE64_STANDARD.decode(text) else { return parse(text) };
+    let mut file = FileDescriptorProto::decode(&*compiled)?;
+    unmark_entries(&mut file.message_type);
+    Ok(file)
+}
+
 fn prepare<T: HasSchema>(fetched: &FetchedSchema) -> Result<Writer> {
-    // Clients in Python and .NET register a compiled file, which some registries give back as it came.
-    let file = match BASE64_STANDARD.decode(&fetched.text) {
-        Ok(compiled) => FileDescriptorProto::decode(&*compiled)?,
-        Err(_) => parse(&fetched.text)?,
-    };
+    let file = writers_file(&fetched.text)?;
     Ok(Writer {
         protobuf: Messages::of(&file, T::definition().name),
         #[cfg(feature = "avro")]
         avro: None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_indexes_of_a_compiled_file_count_the_entries_of_maps() {
+        let text = r#"syntax = "proto3"; message Box { map<string, int32> m = 1; message Sale {} }"#;
+        let compiled = BASE64_STANDARD.encode(parse(text).unwrap().encode_to_vec());
+        for (schema, indexes) in [(text, [4_u8, 0, 0]), (compiled.as_str(), [4, 0, 2])] {
+            Messages::of(&writers_file(schema).unwrap(), "Sale").check(&indexes, "Sale").unwrap();
+        }
+    }
 }
