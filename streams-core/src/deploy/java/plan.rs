@@ -18,7 +18,7 @@ use crate::store::StoreSpec;
 use crate::topology::{Convert, Node, StoreId, TopicRole, WindowAggregate};
 
 /// The operators whose stores have their records' keys.
-const KEYED_OPERATORS: [&str; 3] = ["aggregate", "windowed_aggregate", "to_table"];
+const KEYED_OPERATORS: [&str; 4] = ["aggregate", "windowed_aggregate", "to_table", "table"];
 
 pub(super) struct Plan<'a> {
     pub transfers: Vec<Transfer<'a>>,

@@ -126,7 +126,9 @@ impl Topology for App {
                 move |it: Windowed<String>, sum| (format!("{kind} {} {} {}", it.key, it.start.0, it.end.0), sum);
             table.on_close().map(label).to(self.finals);
         }
-        let rated = self.amounts.stream().join("rated", &self.rates.table(), |amount, rate| (amount, *rate));
+        // A repartition that Java lacks, which must not stop the table from being inherited.
+        let unrated = self.amounts.stream().repartition("unrated");
+        let rated = unrated.join("rated", &self.rates.table(), |amount, rate| (amount, *rate));
         rated.map(|user, (amount, rate)| (format!("rated {user} {amount}"), rate)).to(self.finals);
         Ok(())
     }
