@@ -211,7 +211,7 @@ impl<'a> Planner<'a, '_> {
             transfer.id == id || transfer.aggregate.is_some() && self.users(id).any(is_its_node)
         };
         let holds_watermarks = shape.timing.topics.values().any(|&store| store == id);
-        let is_reported = self.estate.stores.contains(&**name);
+        let is_reported = self.estate.stores.contains(&**name) && !self.problems.is_empty();
         if !(plan.transfers.iter().any(is_filled) || holds_watermarks || is_reported || self.starts_empty(id)) {
             self.problems.push(format!(
                 "store `{name}` would lack all that came before Java's offsets. In `take_over`, `inherit` one of \
