@@ -34,6 +34,12 @@ struct History {
     versions: Vec<Version>,
     /// Whether a build has run without it, so that it has missed records.
     retired: bool,
+    /// The group's members that were running without it when it came, or came back.
+    #[serde(default)]
+    lacking: BTreeSet<String>,
+    /// The members that still had it when an earlier build retired it. It is in use while one of them remains.
+    #[serde(default)]
+    keepers: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,23 +68,38 @@ impl Redeploy {
         let build = fingerprint(&Vec::from_iter(histories.keys()));
         let is_known = notes.of_kind::<bool>(BUILD)?.contains_key(&build);
         let (mut problems, mut consents) = (Vec::new(), Vec::new());
+        let live = BTreeSet::from_iter(members(kafka, settings)?);
+        let is_rolling = !live.is_empty();
+        for (_, history) in histories.iter_mut().filter(|(topic, _)| !recorded.contains_key(*topic)) {
+            history.lacking.clone_from(&live);
+        }
         for (topic, past) in &recorded {
             let present = histories.get(topic).cloned();
             let Some(change) = past.change(present.as_ref()) else {
                 histories.extend(present.map(|present| (topic.clone(), past.followed_by(present))));
                 continue;
             };
-            let is_rolling = !members(kafka, settings)?.is_empty();
             let (holder, consent) = (past.holder(topic), past.consent(topic, present.as_ref(), settings));
-            if is_rolling && is_known && !matches!(change, Change::Misread(_)) {
+            // An old instance that restarts looks like the first of a deploy that goes back, so both retire the topic.
+            // Which it was shows when the later build next starts: only in an upgrade has it been running meanwhile.
+            if is_rolling && is_known && matches!(change, Change::Removed) {
                 warn!("this is an earlier build beside a later one, so {holder} misses what runs without it");
-                histories.remove(topic);
+                let keepers = &live - &past.lacking;
+                histories.insert(topic.clone(), History { retired: true, keepers, ..past.clone() });
+                continue;
+            }
+            if matches!(change, Change::Returned) && !past.keepers.is_disjoint(&live) {
+                warn!("an earlier build has started beside this one, so {holder} misses what ran without it");
+                let lacking = &live - &past.keepers;
+                histories.extend(present.map(|it| (topic.clone(), History { lacking, ..past.followed_by(it) })));
                 continue;
             }
             if !settings.accepted_changes.contains(&consent) && past.is_at_stake(kafka, settings, topic, is_rolling)? {
                 problems.push(format!("{holder} {}", change.explain(past.store.is_some())));
                 consents.push(consent);
             }
+            let lacking = if past.retired { live.clone() } else { past.lacking.clone() };
+            let present = present.map(|present| History { lacking, ..present });
             histories.insert(topic.clone(), present.unwrap_or_else(|| History { retired: true, ..past.clone() }));
         }
         refuse("this build would orphan or misread state", &problems).map_err(|problems| {
@@ -126,6 +147,8 @@ fn describe(shape: &Shape) -> BTreeMap<String, History> {
             inputs: store.into_iter().flat_map(|store| shape.task_inputs(store)).map(input).collect(),
             versions: vec![Version { key, value, arrangement }],
             retired: false,
+            lacking: BTreeSet::new(),
+            keepers: BTreeSet::new(),
         };
         (topic.to_string(), history)
     });
@@ -166,7 +189,7 @@ impl History {
         if versions.len() > MOST_VERSIONS {
             versions.remove(1);
         }
-        Self { versions, ..present }
+        Self { versions, lacking: self.lacking.clone(), ..present }
     }
 
     /// Whether the topic holds anything that matters, or running instances could yet write it.

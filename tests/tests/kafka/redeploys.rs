@@ -78,10 +78,31 @@ fn a_harmless_change_rolls_out_and_the_old_build_can_restart_meanwhile() {
     let old = build(&scenario, "none").start();
     wait_until("both builds", || scenario.members() == 2);
     assert!(old.log().contains("store `added` misses"));
-    [old, new].into_iter().for_each(Process::stop);
+    old.stop();
+    wait_until("the new build alone", || scenario.members() == 1);
+    let last = scenario.app("evolving", "last").set("change", "harmless").set("num.stream.threads", 1).start();
+    wait_until("the upgrade's end", || scenario.members() == 2);
+    [last, new].into_iter().for_each(Process::stop);
     wait_until("an empty group", || scenario.members() == 0);
     build(&scenario, "harmless").with(&["check"]).output();
     assert_eq!(consent(&build(&scenario, "none")), "added:removed");
+}
+
+#[test]
+fn a_rolling_deploy_that_removes_the_newest_store_retires_it() {
+    let (scenario, first) = first_build();
+    first.stop();
+    add(&scenario, 4, 62);
+    let second = build(&scenario, "harmless").start();
+    await_total(&scenario, 7);
+    let third = build(&scenario, "none").start();
+    wait_until("both builds", || scenario.members() == 2);
+    second.stop();
+    wait_until("the third build alone", || scenario.members() == 1);
+    build(&scenario, "harmless").start().assert_fails_with(&["store `added` has missed records"]);
+    third.stop();
+    wait_until("an empty group", || scenario.members() == 0);
+    build(&scenario, "none").with(&["check"]).output();
 }
 
 #[test]
