@@ -103,7 +103,7 @@ fn prepare<T: HasSchema>(fetched: &FetchedSchema) -> Result<Writer> {
         let (theirs, ours) = (theirs.name.fully_qualified_name(), ours.name.fully_qualified_name());
         return Err(format!("it is a `{theirs}`, which has none of the fields of `{ours}`").into());
     }
-    fit::check(&parsed::<T>()?.graph, &graph)?;
+    fit::check(&parsed::<T>()?.graph, &fit::with_connect_units(&fetched.text, &fetched.references)?)?;
     Ok(Writer {
         avro: Some(graph.freeze().map_err(brief)?),
         #[cfg(feature = "protobuf")]

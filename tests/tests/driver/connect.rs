@@ -115,6 +115,30 @@ fn a_mismatch_is_an_error_and_never_a_row_of_nulls() {
 }
 
 #[test]
+fn a_time_in_another_unit_is_no_timestamp() {
+    #[message(connect)]
+    #[derive(Debug, PartialEq)]
+    struct Times {
+        at: Option<Timestamp>,
+        raw: i64,
+    }
+
+    let decode = |column: &str, name: &str| -> Result<Change<Times>> {
+        let column = format!(r#"{{"type":"int64","name":"io.debezium.time.{name}","field":"{column}"}}"#);
+        let schema =
+            format!(r#"{{"type":"struct","fields":[{{"type":"struct","field":"after","fields":[{column}]}}]}}"#);
+        let payload = change("c", "null", r#"{"at":1,"raw":2}"#);
+        Connect::decode(format!(r#"{{"schema":{schema},"payload":{payload}}}"#).as_bytes())
+    };
+    let row = Change::Created(Times { at: Some(Timestamp(1)), raw: 2 });
+    for (name, unit) in [("MicroTimestamp", "micros"), ("NanoTimestamp", "nanos"), ("Date", "days")] {
+        assert!(decode("at", name).unwrap_err().to_string().contains(&format!("its `at` is in {unit}")));
+        assert_eq!(decode("raw", name).unwrap(), row);
+    }
+    assert_eq!(decode("at", "Timestamp").unwrap(), row);
+}
+
+#[test]
 fn columns_named_schema_and_payload_are_no_envelope() -> Result<()> {
     #[message(connect)]
     struct Outgoing {

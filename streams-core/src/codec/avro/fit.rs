@@ -3,8 +3,35 @@
 use std::collections::BTreeSet;
 
 use serde_avro_fast::schema::{RegularType, SchemaKey, SchemaMut, SchemaNode};
+use serde_json::Value;
 
+use super::brief;
+use crate::codec::connect::units::other_unit;
 use crate::error::Result;
+
+/// A writer's schema, for [`check`] only. Debezium names a time's unit in `connect.name`, which the parser drops, so
+/// that becomes a logical type.
+pub(super) fn with_connect_units(text: &str, references: &[String]) -> Result<SchemaMut> {
+    fn mark(json: &mut Value) {
+        match json {
+            Value::Array(items) => items.iter_mut().for_each(mark),
+            Value::Object(members) => {
+                members.values_mut().for_each(mark);
+                if let Some(unit) = members.get("connect.name").and_then(Value::as_str).and_then(other_unit) {
+                    members.insert("logicalType".to_owned(), Value::String(format!("time-{unit}")));
+                }
+            }
+            _ => {}
+        }
+    }
+    let marked = |text: &str| -> Result<String> {
+        let mut json: Value = serde_json::from_str(text)?;
+        mark(&mut json);
+        Ok(json.to_string())
+    };
+    let references = references.iter().map(|text| marked(text)).collect::<Result<Vec<_>>>()?;
+    SchemaMut::from_schemata(&marked(text)?, &references).map_err(brief)
+}
 
 /// Fails if a type with the schema `ours` would misread what was written with `theirs`.
 pub(super) fn check(ours: &SchemaMut, theirs: &SchemaMut) -> Result<()> {
@@ -79,7 +106,8 @@ mod tests {
     fn verdict(ours: &str, theirs: &str) -> String {
         let record = |field: &str| -> SchemaMut {
             let fields = format!(r#"[{{"name": "f", "type": {field}}}, {{"name": "next", "type": ["null", "R"]}}]"#);
-            format!(r#"{{"type": "record", "name": "R", "fields": {fields}}}"#).parse().unwrap()
+            let text = format!(r#"{{"type": "record", "name": "R", "fields": {fields}}}"#);
+            with_connect_units(&text, &[]).unwrap()
         };
         check(&record(ours), &record(theirs)).err().map(|error| error.to_string()).unwrap_or_default()
     }
@@ -94,6 +122,16 @@ mod tests {
         assert!(verdict(&optional(MILLIS), &optional(MICROS)).contains("in micros"));
         assert!(verdict(MILLIS, r#"{"type": "int", "logicalType": "date"}"#).contains("in days"));
         assert_eq!([verdict(MILLIS, MILLIS), verdict(MILLIS, r#""long""#), verdict(r#""long""#, MICROS)], [""; 3]);
+    }
+
+    #[test]
+    fn debeziums_names_tell_the_unit() {
+        let named = |name: &str| optional(&format!(r#"{{"type": "long", "connect.name": "io.debezium.time.{name}"}}"#));
+        for (name, unit) in [("MicroTimestamp", "in micros"), ("NanoTimestamp", "in nanos"), ("Date", "in days")] {
+            assert!(verdict(MILLIS, &named(name)).contains(unit));
+            assert_eq!(verdict(r#""long""#, &named(name)), "");
+        }
+        assert_eq!(verdict(MILLIS, &named("Timestamp")), "");
     }
 
     #[test]

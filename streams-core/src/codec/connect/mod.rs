@@ -2,6 +2,7 @@
 
 mod change;
 mod row;
+pub(super) mod units;
 
 use std::borrow::Cow;
 
@@ -35,6 +36,9 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Connect {
 
     fn decode(bytes: &[u8]) -> Result<T> {
         let payload = payload(bytes);
+        if payload.is_some() {
+            units::check::<T>(bytes)?;
+        }
         let json = payload.as_deref().map_or(bytes, str::as_bytes);
         let row = super::json::read(json).map(|Row(value)| value);
         if payload.is_some() { row.map_err(|error| error.context("in its `payload`")) } else { row }
