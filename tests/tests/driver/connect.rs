@@ -76,6 +76,21 @@ fn changes_make_a_table_deletes_included() -> Result<()> {
 }
 
 #[test]
+fn the_placeholder_of_an_unavailable_column_never_becomes_its_value() -> Result<()> {
+    let update = |city: &str| -> Result<String> {
+        let (mut driver, value) =
+            (TestDriver::<Cities>::new()?, change("u", "null", &format!(r#"{{"city":"{city}"}}"#)));
+        driver.send_bytes(Cities::CUSTOMERS, Some(br#"{"id":1}"#), Some(value.as_bytes()))?;
+        counts(&mut driver)
+    };
+    for placeholder in ["__debezium_unavailable_value", "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="] {
+        assert!(update(placeholder).unwrap_err().to_string().contains("REPLICA IDENTITY FULL"));
+    }
+    assert_eq!(update("on __debezium_unavailable_value")?, "on __debezium_unavailable_value=1 ");
+    Ok(())
+}
+
+#[test]
 fn a_key_whose_schema_changes_stays_one_row() -> Result<()> {
     let mut driver = TestDriver::<Cities>::new()?;
     for version in 0..12 {
