@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::GraphRef;
 use super::wiring::{StateStore, StoreKind, StoreOf};
-use crate::codec::{Data, Format, Key, Message, partitioning_bytes};
+use crate::codec::{Data, Format, Key, Message, partitioning_bytes, split_header};
 use crate::error::Result;
 use crate::registry::{Reading, Registry};
 use crate::store::{KeyValueStore, Session, SessionStore, WindowStore};
@@ -163,12 +163,14 @@ pub(crate) fn converter<S: Inheritable, V: 'static>(
     (our_key, our_value): (Format<S::Key>, Format<S::Value>),
 ) -> Convert {
     Arc::new(move |settings| {
-        let has_schemas = java_key.encoding.has_schema() || java_value.encoding.has_schema();
+        let key_has_schema = java_key.encoding.has_schema();
+        let has_schemas = key_has_schema || java_value.encoding.has_schema();
         let registry = has_schemas.then(|| Registry::connect(settings).map(Arc::new)).transpose()?;
         let (mut java_key, mut java_value) =
             (Reading::new(java_key, registry.as_ref()), Reading::new(java_value, registry.as_ref()));
         Ok(Box::new(move |key, value| {
             let (mut placing, mut buffer) = (Vec::new(), Vec::new());
+            let key_schema = if key_has_schema { split_header(key).ok().map(|(id, _)| id) } else { None };
             let (key, span) = S::read_key(key, |bytes| {
                 let plain = java_key.decode(Some(bytes), "key")?;
                 partitioning_bytes(&plain, &mut placing).map(|()| plain)
@@ -179,7 +181,7 @@ pub(crate) fn converter<S: Inheritable, V: 'static>(
                 Some(value) => our_value.encode(&value, &mut buffer)?.map(<[u8]>::to_vec),
                 None => None,
             };
-            Ok(Converted { key, value, placing, span })
+            Ok(Converted { key, value, placing, span, key_schema })
         }))
     })
 }

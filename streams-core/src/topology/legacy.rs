@@ -45,6 +45,8 @@ pub(crate) struct Converted {
     /// What a repartition would hash of the key without its window.
     pub placing: Vec<u8>,
     pub span: Option<Span>,
+    /// The schema id in Java's key, if its codec has one.
+    pub key_schema: Option<u32>,
 }
 
 /// A window, as far as its key tells.

@@ -42,9 +42,10 @@ pub(super) struct Survey {
 pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
     let mut replay = Replay::new(site.kafka)?;
     let survey = |transfer| {
-        let mut survey = Survey::default();
+        let (mut survey, mut key_schemas) = (Survey::default(), BTreeSet::new());
         scan(&mut replay, transfer, |entry| {
             survey.records += 1;
+            key_schemas.extend(entry.converted.key_schema);
             if entry.end.is_some() {
                 let latest = survey.latest.entry(entry.from).or_insert(entry.timestamp);
                 *latest = entry.timestamp.max(*latest);
@@ -52,12 +53,46 @@ pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
             }
             Ok(())
         })?;
+        // Only then are the keys held in memory.
+        if key_schemas.len() > 1 {
+            refuse_twins(&mut replay, transfer)?;
+        }
         if transfer.aggregate.is_some() {
             warn_of_aged_windows(transfer, &survey);
         }
         Ok(survey)
     };
     plan.transfers.iter().map(survey).collect()
+}
+
+/// Java compares keys by their bytes, so it keeps an entry for each schema id of a key. Here they would be one.
+fn refuse_twins(replay: &mut Replay, transfer: &Transfer) -> Result<()> {
+    let (mut origins, store) = (Origins::default(), &transfer.store.name);
+    scan(replay, transfer, |entry| {
+        let noted = origins.note(entry, transfer.source.java_store.is_none());
+        noted.map_err(|error| error.context(format_args!("{REFUSAL}: store `{store}` cannot be inherited")))
+    })
+}
+
+/// For each of our partitions and keys, Java's schema id and partition.
+#[derive(Default)]
+struct Origins(BTreeMap<(i32, Vec<u8>), (u32, i32)>);
+
+impl Origins {
+    /// In one partition of a table's input, the later row rightly replaces the earlier.
+    fn note(&mut self, Entry { converted, from, to, .. }: Entry, is_input: bool) -> Result<()> {
+        let Some(id) = converted.key_schema else { return Ok(()) };
+        let (first_id, first_from) = *self.0.entry((to, converted.key)).or_insert((id, from));
+        if first_id == id || is_input && first_from == from {
+            return Ok(());
+        }
+        Err(format!(
+            "Java has the key `{:.100}` under the schema ids {first_id} and {id}, and one entry would overwrite the \
+             other. Process the input afresh with the `reset` command",
+            converted.placing.escape_ascii().to_string()
+        )
+        .into())
+    }
 }
 
 /// The broker deletes Java's windows by their age, open or not, and leaves no sign of which.
@@ -108,4 +143,27 @@ fn read(transfer: &Transfer, convert: &mut Converter, from: i32, record: &RawRec
         })?);
     }
     Ok(Some(entry))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(key: &str, id: u32, from: i32) -> Entry {
+        let converted =
+            Converted { key: key.into(), value: None, placing: key.into(), span: None, key_schema: Some(id) };
+        Entry { converted, timestamp: Timestamp(0), from, to: 0, end: None }
+    }
+
+    #[test]
+    fn a_key_under_two_schema_ids_is_refused() {
+        let mut origins = Origins::default();
+        for (key, id) in [("ann", 1), ("ann", 1), ("bob", 2)] {
+            origins.note(entry(key, id, 0), false).unwrap();
+        }
+        let error = origins.note(entry("ann", 2, 0), false).unwrap_err().to_string();
+        assert!(error.contains("`ann` under the schema ids 1 and 2"), "{error}");
+        origins.note(entry("ann", 2, 0), true).unwrap();
+        origins.note(entry("ann", 2, 1), true).unwrap_err();
+    }
 }
