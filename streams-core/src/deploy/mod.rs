@@ -22,10 +22,13 @@ type Offsets = BTreeMap<Partition, Committed>;
 pub(crate) fn admit(kafka: &Kafka, blueprint: &Blueprint) -> Result<()> {
     let Blueprint { settings, legacy, .. } = blueprint;
     let shape = fit(kafka, &blueprint.shape, settings)?;
-    java::Site { kafka, shape: &shape, settings, legacy }.take_over()?;
+    // Before each step that cannot be undone, and after the topics are found, so that a mistyped name leaves no subject.
+    let register = || blueprint.registered().map(drop);
+    java::Site { kafka, shape: &shape, settings, legacy }.take_over(&register)?;
     let redeploy = Redeploy::judge(kafka, &shape, settings)?;
     if redeploy.has_news() {
         provision(kafka, &shape, settings)?;
+        register()?;
         redeploy.record(kafka, settings)?;
     }
     Ok(())

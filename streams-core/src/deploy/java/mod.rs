@@ -43,12 +43,12 @@ pub(super) struct Site<'a> {
 }
 
 impl Site<'_> {
-    /// Does nothing unless Kafka Streams ran last.
-    pub fn take_over(self) -> Result<()> {
+    /// Does nothing unless Kafka Streams ran last. `last_check` can still refuse, before anything is copied.
+    pub fn take_over(self, last_check: &dyn Fn() -> Result<()>) -> Result<()> {
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let Err(error) = self.attempt() else { return Ok(()) };
+            let Err(error) = self.attempt(last_check) else { return Ok(()) };
             // Instances that start together all try, and each fences the one before. One that has finished then looks
             // to the others like a Java application that is still running.
             if self.is_done_by_another(error.is_transient())? {
@@ -71,13 +71,14 @@ impl Site<'_> {
         Ok(Some(format!("State: the next start takes over from Kafka Streams\n{}", String::from_iter(lines))))
     }
 
-    fn attempt(self) -> Result<()> {
+    fn attempt(self, last_check: &dyn Fn() -> Result<()>) -> Result<()> {
         let Some(estate) = self.estate()? else { return Ok(()) };
         refuse(REFUSAL, &estate.obstacles(self)?)?;
         let plan = Plan::new(self, &estate)?;
         plan.transfers.iter().for_each(|transfer| info!("taking over from Kafka Streams: {transfer}"));
         let surveys = scan::survey(self, &plan)?;
         provision(self.kafka, self.shape, self.settings)?;
+        last_check()?;
         // Members that use `group.protocol=streams` are not listed, but the broker knows of them.
         let harmless = topics::ledger(self.settings).name;
         if !patience::until("look up the group", || self.kafka.is_group_empty(&harmless).map(Some))? {

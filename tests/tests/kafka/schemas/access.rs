@@ -83,6 +83,8 @@ fn subjects_are_named_by_the_strategy_and_registered_only_if_allowed() {
 
     let unregistered = app.clone().set("auto.register.schemas", false);
     unregistered.start().assert_fails_with(&[&format!("`{seen}-value`"), "auto.register.schemas", r#""name":"Label""#]);
+    let mut notes = scenario.reader("-stores-control");
+    assert!(!notes.all().iter().any(|note| note.key.starts_with("build:")), "a refused build was recorded");
     app.clone().set("use.latest.version", true).start().assert_fails_with(&["use.latest.version", "schema ="]);
     named("ByColour").start().assert_fails_with(&["`TopicNameStrategy`"]);
     run(app.clone());
