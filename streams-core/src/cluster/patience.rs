@@ -27,7 +27,8 @@ pub(crate) fn until<T>(goal: &str, mut attempt: impl FnMut() -> BrokerResult<Opt
         if spent >= ATTEMPTS {
             return Err(format!("could not {goal}: {reason}").into());
         }
-        thread::park_timeout(PAUSE * cost.min(10));
+        // Quick refusals, as from a coordinator that is loading, get about 25 s in all.
+        thread::park_timeout(PAUSE * cost.min(10 + spent / 25));
     }
 }
 
