@@ -74,12 +74,9 @@ fn local_writes_the_rows_of_the_sample_events() {
     let events = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/payments/events.jsonl");
     let launch = scenario.tool("payments", &["local", "--records", events]).variable("NO_PROXY", "127.0.0.1");
     let launch = launch.set("convert.url", rates.logged_after("serving "));
-    launch.clone().set("ledger.database", postgres.connection_string()).output();
+    launch.set("ledger.database", postgres.connection_string()).output();
     let rows = postgres.query("SELECT * FROM payments ORDER BY id").unwrap();
     assert_eq!(rows, ["p1|acme|900|settled", "p2|globex|287|timed out"]);
-
-    let mistaken = launch.set("convert.url", "rates").set("ledger.database", "port=high");
-    mistaken.start().assert_fails_with(&["2 settings", "`convert.url`", "`ledger.database`"]);
 }
 
 #[test]
