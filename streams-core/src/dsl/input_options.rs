@@ -47,7 +47,8 @@ impl<K, V> Input<K, V> {
     }
 
     /// Says that the topic's producer does not partition as Java's does by default. Its stream is then
-    /// repartitioned before any state or join, as after [`select_key`](super::Stream::select_key).
+    /// repartitioned before any state or join, as after [`select_key`](super::Stream::select_key). Call it before
+    /// [`stream`](Self::stream), or the topology is refused.
     ///
     /// ```
     /// # use streams_core::__private::example::*;
@@ -57,7 +58,17 @@ impl<K, V> Input<K, V> {
     #[must_use]
     pub fn custom_partitioned(self) -> Self {
         let topics = self.topics();
-        self.graph.edit().shape.inputs.scattered.extend(topics);
+        for topic in topics {
+            let mut graph = self.graph.edit();
+            let is_read = graph.shape.nodes.iter().any(|node| node.reads == Some(topic));
+            if graph.shape.inputs.scattered.insert(topic) && is_read {
+                let name = graph.shape.topic(topic).name.clone();
+                graph.refuse(format!(
+                    "`{name}` is read before its `custom_partitioned`, so that stream would not be repartitioned; \
+                     call `custom_partitioned` first"
+                ));
+            }
+        }
         self
     }
 

@@ -33,6 +33,7 @@ enum Way {
     Into(i32),
     ThroughTopic,
     ThroughUndeclaredTopic,
+    DeclaredTooLate,
 }
 
 #[topology(application_id = "partitioners")]
@@ -60,6 +61,11 @@ impl Topology for App {
                 sales.to_partitions(self.spread, |_, partition, _| (*partition >= 0).then_some(*partition as i32));
                 let is_declared = matches!(self.way, Way::ThroughTopic);
                 if is_declared { self.spread_again.custom_partitioned() } else { self.spread_again }.stream()
+            }
+            Way::DeclaredTooLate => {
+                sales.to(self.spread);
+                let early = self.spread_again.stream();
+                early.merge(self.spread_again.custom_partitioned().stream())
             }
         };
         let ranges = placed.apply("range", Range::supplier());
@@ -111,6 +117,12 @@ fn a_custom_partitioned_topic_is_repartitioned_before_state() -> Result<()> {
     let refusal = driver(Way::ThroughUndeclaredTopic).err().unwrap().to_string();
     assert!(refusal.contains("call `custom_partitioned`"), "{refusal}");
     Ok(())
+}
+
+#[test]
+fn custom_partitioned_after_stream_is_refused() {
+    let refusal = driver(Way::DeclaredTooLate).err().unwrap().to_string();
+    assert!(refusal.contains("`spread` is read before its `custom_partitioned`"), "{refusal}");
 }
 
 #[test]
