@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::GraphRef;
 use super::wiring::{StateStore, StoreKind, StoreOf};
-use crate::codec::{Data, Format, Key, Message, partitioning_bytes, split_header};
+use crate::codec::framing::Framing;
+use crate::codec::{Data, Format, Key, Message, hash_of_schema, partitioning_bytes, split_header};
 use crate::error::Result;
 use crate::registry::{Reading, Registry};
 use crate::store::{KeyValueStore, Session, SessionStore, WindowStore};
 use crate::time::Timestamp;
-use crate::topology::{Bequest, Convert, Converted, Span};
+use crate::topology::{Bequest, Convert, Converted, KeySchema, Span};
 
 /// What becomes of each store when an application takes over from Kafka Streams.
 ///
@@ -163,15 +164,20 @@ pub(crate) fn converter<S: Inheritable, V: 'static>(
     (our_key, our_value): (Format<S::Key>, Format<S::Value>),
 ) -> Convert {
     Arc::new(move |settings| {
-        let key_has_schema = java_key.encoding.has_schema();
-        let has_schemas = key_has_schema || java_value.encoding.has_schema();
+        let key_framing = java_key.encoding.framing;
+        let has_schemas = java_key.encoding.has_schema() || java_value.encoding.has_schema();
         let registry = has_schemas.then(|| Registry::connect(settings).map(Arc::new)).transpose()?;
         let (mut java_key, mut java_value) =
             (Reading::new(java_key, registry.as_ref()), Reading::new(java_value, registry.as_ref()));
         Ok(Box::new(move |key, value| {
             let (mut placing, mut buffer) = (Vec::new(), Vec::new());
-            let key_schema = if key_has_schema { split_header(key).ok().map(|(id, _)| id) } else { None };
+            let mut key_schema = None;
             let (key, span) = S::read_key(key, |bytes| {
+                key_schema = match key_framing {
+                    Framing::Bare => None,
+                    Framing::Connect(_) => Some(KeySchema::Envelope(hash_of_schema(bytes))),
+                    Framing::Registry(_) => split_header(bytes).ok().map(|(id, _)| KeySchema::Id(id)),
+                };
                 let plain = java_key.decode(Some(bytes), "key")?;
                 partitioning_bytes(&plain, &mut placing).map(|()| plain)
             })?;

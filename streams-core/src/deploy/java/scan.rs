@@ -13,7 +13,7 @@ use crate::cluster::replay::Replay;
 use crate::error::Result;
 use crate::record::{RawRecord, partition_for};
 use crate::time::{Timestamp, secs};
-use crate::topology::{Converted, Converter};
+use crate::topology::{Converted, Converter, KeySchema};
 
 const JAVAS_EXTRA_RETENTION: Duration = secs(24 * 3600);
 
@@ -65,7 +65,7 @@ pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
     plan.transfers.iter().map(survey).collect()
 }
 
-/// Java compares keys by their bytes, so it keeps an entry for each schema id of a key. Here they would be one.
+/// Java compares keys by their bytes, so it keeps an entry for each schema of a key. Here they would be one.
 fn refuse_twins(replay: &mut Replay, transfer: &Transfer) -> Result<()> {
     let (mut origins, store) = (Origins::default(), &transfer.store.name);
     scan(replay, transfer, |entry| {
@@ -74,21 +74,25 @@ fn refuse_twins(replay: &mut Replay, transfer: &Transfer) -> Result<()> {
     })
 }
 
-/// For each of our partitions and keys, Java's schema id and partition.
+/// For each of our partitions and keys, Java's schema and partition.
 #[derive(Default)]
-struct Origins(BTreeMap<(i32, Vec<u8>), (u32, i32)>);
+struct Origins(BTreeMap<(i32, Vec<u8>), (KeySchema, i32)>);
 
 impl Origins {
     /// In one partition of a table's input, the later row rightly replaces the earlier.
     fn note(&mut self, Entry { converted, from, to, .. }: Entry, is_input: bool) -> Result<()> {
-        let Some(id) = converted.key_schema else { return Ok(()) };
-        let (first_id, first_from) = *self.0.entry((to, converted.key)).or_insert((id, from));
-        if first_id == id || is_input && first_from == from {
+        let Some(schema) = converted.key_schema else { return Ok(()) };
+        let (first_schema, first_from) = *self.0.entry((to, converted.key)).or_insert((schema, from));
+        if first_schema == schema || is_input && first_from == from {
             return Ok(());
         }
+        let schemas = match (first_schema, schema) {
+            (KeySchema::Id(first), KeySchema::Id(second)) => format!("the schema ids {first} and {second}"),
+            _ => "two Kafka Connect schemas".to_owned(),
+        };
         Err(format!(
-            "Java has the key `{:.100}` under the schema ids {first_id} and {id}, and one entry would overwrite the \
-             other. Process the input afresh with the `reset` command",
+            "Java has the key `{:.100}` under {schemas}, and one entry would overwrite the other. \
+             Process the input afresh with the `reset` command",
             converted.placing.escape_ascii().to_string()
         )
         .into())
@@ -150,9 +154,30 @@ mod tests {
     use super::*;
 
     fn entry(key: &str, id: u32, from: i32) -> Entry {
-        let converted =
-            Converted { key: key.into(), value: None, placing: key.into(), span: None, key_schema: Some(id) };
+        let converted = Converted {
+            key: key.into(),
+            value: None,
+            placing: key.into(),
+            span: None,
+            key_schema: Some(KeySchema::Id(id)),
+        };
         Entry { converted, timestamp: Timestamp(0), from, to: 0, end: None }
+    }
+
+    #[test]
+    fn a_key_under_two_connect_schemas_is_refused() {
+        let mut origins = Origins::default();
+        let mut note = |key: &str, optional: bool| {
+            let java = format!(r#"{{"schema":{{"type":"string","optional":{optional}}},"payload":"{key}"}}"#);
+            let mut entry = entry(key, 0, 0);
+            entry.converted.key_schema = Some(KeySchema::Envelope(crate::codec::hash_of_schema(java.as_bytes())));
+            origins.note(entry, false)
+        };
+        for (key, optional) in [("ann", false), ("ann", false), ("bob", true)] {
+            note(key, optional).unwrap();
+        }
+        let error = note("ann", true).unwrap_err().to_string();
+        assert!(error.contains("`ann` under two Kafka Connect schemas"), "{error}");
     }
 
     #[test]
