@@ -89,10 +89,7 @@ fn row(body: &[u8], paths: &Paths, fields: &[Field], most_bytes: usize) -> Resul
         match text {
             Some(text) if *is_text => drop(row.insert(name, Value::String(text))),
             Some(text) if !text.trim().is_empty() => {
-                let number = text.trim().parse().ok().filter(|it| Amount::of(it).float().abs() < LARGEST_NUMBER);
-                let advice =
-                    || format!("the field `{name}` is not a number below 1e300; for text, make its type STRING");
-                row.insert(name, Value::Number(number.ok_or_else(advice)?));
+                row.insert(name, Value::Number(number(name, text.trim())?));
             }
             _ => {}
         }
@@ -102,6 +99,17 @@ fn row(body: &[u8], paths: &Paths, fields: &[Field], most_bytes: usize) -> Resul
         return Err(format!("its fields take more than {most_bytes} bytes, an eighth of `max.request.size`").into());
     }
     Ok(row)
+}
+
+fn number(name: &str, text: &str) -> Result<Number> {
+    let refusal = |what: &str| format!("the field `{name}` is {what}; for text, make its type STRING");
+    let number = text.parse::<Number>().ok().filter(|it| Amount::of(it).float().abs() < LARGEST_NUMBER);
+    let number = number.ok_or_else(|| refusal("not a number below 1e300"))?;
+    // The parser rounds these to floats. It makes a float of -0 too, which loses nothing.
+    if number.is_f64() && text != "-0" && !text.contains(['.', 'e', 'E']) {
+        return Err(refusal("a whole number of more than 64 bits").into());
+    }
+    Ok(number)
 }
 
 #[derive(Default, Serialize)]
@@ -188,6 +196,25 @@ impl Amount {
         match (self, other) {
             (Self::Whole(a), Self::Whole(b)) => a < b,
             _ => self.float() < other.float(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::number;
+
+    #[test]
+    fn a_whole_number_is_exact_or_refused() {
+        for text in ["18446744073709551615", "-9223372036854775808"] {
+            assert_eq!(number("n", text).unwrap().to_string(), text);
+        }
+        for text in ["-0", "1e30", "18446744073709551616.0"] {
+            number("n", text).unwrap();
+        }
+        for text in ["18446744073709551616", "-9223372036854775809"] {
+            let error = number("n", text).unwrap_err().to_string();
+            assert!(error.contains("more than 64 bits"), "{error}");
         }
     }
 }
