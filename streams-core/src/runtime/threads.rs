@@ -43,8 +43,7 @@ pub(crate) fn start(services: Services, desk: Arc<Desk>) -> Result<()> {
     }
     desk.adopt(&services.blueprint);
     let broker = services.broker.clone();
-    let mut sources =
-        Sources::start(&desk, move |topic| TopicWriter::new(broker.clone(), topic.name.clone(), topic.key.unplaced))?;
+    let mut sources = Sources::start(&desk, move |topic| TopicWriter::of_source(broker.clone(), topic))?;
     thread::Builder::new().name("coordinator".into()).spawn(move || {
         desk.host();
         let outcome = catch_panic(|| coordinate(services, layout, &desk, &sources)).flatten();

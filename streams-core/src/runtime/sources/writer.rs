@@ -10,7 +10,7 @@ use crate::broker::{Broker, BrokerError, BrokerResult, Destination, Edge, Write}
 use crate::error::{Error, Result};
 use crate::record::{Partition, Record, partition_for};
 use crate::time::{millis, secs};
-use crate::topology::ByteBatch;
+use crate::topology::{ByteBatch, TopicRole, TopicSpec};
 
 /// How often the topic is checked for new partitions.
 const METADATA_AGE: Duration = secs(300);
@@ -23,6 +23,8 @@ pub(crate) struct TopicWriter {
     topic: Arc<str>,
     /// How many bytes at the end of a key have no say in its partition.
     unplaced: usize,
+    /// In an internal topic, an empty key stands in for a null one.
+    is_internal: bool,
     /// With the time when the topic was looked up.
     line: Option<(Box<dyn Write>, Destination, Instant)>,
     /// Records without a key share one partition for each batch.
@@ -31,7 +33,12 @@ pub(crate) struct TopicWriter {
 
 impl TopicWriter {
     pub fn new(broker: Arc<dyn Broker>, topic: Arc<str>, unplaced: usize) -> Self {
-        Self { broker, topic, unplaced, line: None, keyless_turn: 0 }
+        Self { broker, topic, unplaced, is_internal: false, line: None, keyless_turn: 0 }
+    }
+
+    pub fn of_source(broker: Arc<dyn Broker>, topic: &TopicSpec) -> Self {
+        let is_internal = topic.role == TopicRole::Repartition;
+        Self { is_internal, ..Self::new(broker, topic.name.clone(), topic.key.unplaced) }
     }
 
     /// The inner error is a record's own.
@@ -47,14 +54,15 @@ impl TopicWriter {
         };
         self.keyless_turn = (self.keyless_turn + 1) % destination.partitions;
         for Record { key, value, timestamp, headers } in batch {
-            let placed = |key: &Vec<u8>| partition_for(&key[..key.len() - self.unplaced], destination.partitions);
+            let partition = placing(key.as_deref(), self.unplaced, self.is_internal)
+                .map_or(self.keyless_turn, |bytes| partition_for(bytes, destination.partitions));
             let record = Record {
                 key: key.as_deref(),
                 value: value.as_deref(),
                 timestamp: *timestamp,
                 headers: headers.clone(),
             };
-            if let Err(rejected) = writer.send(destination, key.as_ref().map_or(self.keyless_turn, placed), &record) {
+            if let Err(rejected) = writer.send(destination, partition, &record) {
                 return Ok(Err(rejected.into()));
             }
         }
@@ -62,6 +70,11 @@ impl TopicWriter {
         self.line = Some((writer, destination, opened));
         Ok(Ok(()))
     }
+}
+
+/// The bytes that choose a record's partition, unless it has no key.
+fn placing(key: Option<&[u8]>, unplaced: usize, is_internal: bool) -> Option<&[u8]> {
+    key.filter(|key| !(is_internal && key.is_empty())).map(|key| &key[..key.len() - unplaced])
 }
 
 impl Delivery for TopicWriter {
@@ -91,5 +104,18 @@ impl Delivery for TopicWriter {
             std::thread::sleep(BETWEEN_LOOKS);
         }
         warn!("stopping before all of `{}` is processed; the rest waits there", self.topic);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::placing;
+
+    #[test]
+    fn an_empty_key_is_none_only_in_an_internal_topic() {
+        let (empty, ann) = (Some("".as_bytes()), Some("ann".as_bytes()));
+        assert_eq!(placing(empty, 0, true), None);
+        assert_eq!(placing(empty, 0, false), empty);
+        assert_eq!(placing(ann, 0, true), ann);
     }
 }
