@@ -26,7 +26,7 @@ const TRIM_BYTES: usize = 1 << 20;
 pub(crate) struct Local {
     process: Process,
     pub desk: Arc<Desk>,
-    services: Services,
+    pub(super) services: Services,
     broker: Embedded,
     written: Receiver<Written>,
     partitions: i32,

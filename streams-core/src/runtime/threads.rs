@@ -43,7 +43,8 @@ pub(crate) fn start(services: Services, desk: Arc<Desk>) -> Result<()> {
     }
     desk.adopt(&services.blueprint);
     let broker = services.broker.clone();
-    let mut sources = Sources::start(&desk, move |topic| TopicWriter::of_source(broker.clone(), topic))?;
+    let mut sources =
+        Sources::start(&desk, &services.disk, move |topic| TopicWriter::of_source(broker.clone(), topic))?;
     thread::Builder::new().name("coordinator".into()).spawn(move || {
         desk.host();
         let outcome = catch_panic(|| coordinate(services, layout, &desk, &sources)).flatten();

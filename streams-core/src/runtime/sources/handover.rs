@@ -42,8 +42,10 @@ pub(crate) struct LocalSources {
 impl LocalSources {
     pub fn start(local: &Local) -> Result<Self> {
         let (sender, parcels) = channel();
-        let sources =
-            Sources::start(&local.desk, move |topic| Handover { topic: topic.name.clone(), parcels: sender.clone() })?;
+        let sources = Sources::start(&local.desk, &local.services.disk, move |topic| Handover {
+            topic: topic.name.clone(),
+            parcels: sender.clone(),
+        })?;
         Ok(Self { parcels, sources })
     }
 

@@ -55,6 +55,7 @@ struct Life<'a, D> {
 pub(super) fn run(
     feeder: &Feeder,
     blueprint: &Blueprint,
+    disk: &Disk,
     delivery: impl Delivery,
     phase: watch::Receiver<Phase>,
     started: Sender<()>,
@@ -63,8 +64,7 @@ pub(super) fn run(
     // For the source's `#[init]` fields, and its `Drop`.
     let _within = shared().enter();
     let scope = Rc::new(Scope::new(0, Vec::new(), false, metrics));
-    let no_stores = Disk::temporary(&blueprint.settings, &[])?;
-    let source = (feeder.make)(&mut Assembly::new(scope, &executor, &no_stores, blueprint, &mut BTreeMap::new()))?;
+    let source = (feeder.make)(&mut Assembly::new(scope, &executor, disk, blueprint, &mut BTreeMap::new()))?;
     let [messages, restarts] = ["messages", "restarts"].map(|event| metrics.register(&format!("{name}.{event}")));
     let (started, backoff) = (Some(started), Backoff::default());
     let mut life = Life { name, source, delivery, phase, started, backoff, messages, metrics };

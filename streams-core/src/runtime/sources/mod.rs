@@ -15,6 +15,7 @@ use self::lifecycle::Phase;
 pub(crate) use self::writer::TopicWriter;
 use super::Desk;
 use crate::error::Result;
+use crate::store::Disk;
 use crate::task::catch_panic;
 use crate::topology::{ByteBatch, TopicSpec};
 
@@ -42,15 +43,17 @@ impl Sources {
     /// Returns once each has been through its first `init`. One that fails for good stops the desk's application.
     pub fn start<D: Delivery>(
         desk: &Arc<Desk>,
+        disk: &Arc<Disk>,
         connect: impl Fn(&TopicSpec) -> D + Clone + Send + 'static,
     ) -> Result<Self> {
         let mut sources = Self { phase: watch::Sender::new(Phase::Starting), threads: Vec::new() };
         for feeder in desk.blueprint().feeders.clone() {
-            let (desk, phase, connect) = (desk.clone(), sources.phase.subscribe(), connect.clone());
+            let (desk, disk, phase, connect) = (desk.clone(), disk.clone(), sources.phase.subscribe(), connect.clone());
             let (started, has_started) = channel();
             sources.threads.push(thread::Builder::new().name(format!("source-{}", feeder.name)).spawn(move || {
                 let delivery = connect(desk.blueprint().shape.topic(feeder.topic));
-                let outcome = catch_panic(|| lifecycle::run(&feeder, desk.blueprint(), delivery, phase, started));
+                let outcome =
+                    catch_panic(|| lifecycle::run(&feeder, desk.blueprint(), &disk, delivery, phase, started));
                 let failed = |error: crate::Error| error.context(format_args!("source `{}`", feeder.name));
                 outcome.flatten().map_err(failed).inspect_err(|_| desk.stop())
             })?);
