@@ -89,7 +89,7 @@ impl<'a> Copier<'a> {
         let (shape, clocks, mut nothing) = (self.site.shape, clocks::java_clocks(estate, transfer, survey), Vec::new());
         Binary::encode(&(), &mut nothing)?;
         let agenda = transfer.aggregate.and_then(|it| Some((&it.rules, shape.store(it.agenda).changelog.as_ref()?)));
-        scan(replay, transfer, |Entry { converted, timestamp, from, to, end }| {
+        scan(replay, transfer, |Entry { converted, timestamp, from, to, end, .. }| {
             self.pace()?;
             let value = converted.value.as_deref();
             if let (Some((rules, agenda)), Some(span), Some(end)) = (agenda, converted.span, end) {

@@ -1,8 +1,10 @@
 //! Reading Java's state as ours. All of it is read once before anything is written.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::time::{Duration, SystemTime};
 
+use foldhash::quality::FixedState;
 use tracing::warn;
 
 use super::plan::{Plan, Transfer};
@@ -26,6 +28,10 @@ pub(super) struct Entry {
     pub to: i32,
     /// Its window's end, if the store is an aggregate's.
     pub end: Option<Timestamp>,
+    /// A hash of Java's bytes for the key.
+    spelling: u64,
+    /// Whether we would write the key with other bytes, so that another of Java's may stand for it too.
+    is_respelled: bool,
 }
 
 /// What the first reading found.
@@ -42,9 +48,10 @@ pub(super) struct Survey {
 pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
     let mut replay = Replay::new(site.kafka)?;
     let survey = |transfer| {
-        let (mut survey, mut key_schemas) = (Survey::default(), BTreeSet::new());
+        let (mut survey, mut key_schemas, mut is_respelled) = (Survey::default(), BTreeSet::new(), false);
         scan(&mut replay, transfer, |entry| {
             survey.records += 1;
+            is_respelled |= entry.is_respelled;
             key_schemas.extend(entry.converted.key_schema);
             if entry.end.is_some() {
                 let latest = survey.latest.entry(entry.from).or_insert(entry.timestamp);
@@ -54,7 +61,7 @@ pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
             Ok(())
         })?;
         // Only then are the keys held in memory.
-        if key_schemas.len() > 1 {
+        if key_schemas.len() > 1 || is_respelled {
             refuse_twins(&mut replay, transfer)?;
         }
         if transfer.aggregate.is_some() {
@@ -65,7 +72,7 @@ pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
     plan.transfers.iter().map(survey).collect()
 }
 
-/// Java compares keys by their bytes, so it keeps an entry for each schema of a key. Here they would be one.
+/// Java compares keys by their bytes, so it keeps an entry for each schema or spelling of a key. Here they would be one.
 fn refuse_twins(replay: &mut Replay, transfer: &Transfer) -> Result<()> {
     let (mut origins, store) = (Origins::default(), &transfer.store.name);
     scan(replay, transfer, |entry| {
@@ -74,20 +81,24 @@ fn refuse_twins(replay: &mut Replay, transfer: &Transfer) -> Result<()> {
     })
 }
 
-/// For each of our partitions and keys, Java's schema and partition.
+/// For each of our partitions and keys, Java's schema, spelling and partition.
 #[derive(Default)]
-struct Origins(BTreeMap<(i32, Vec<u8>), (KeySchema, i32)>);
+struct Origins(BTreeMap<(i32, Vec<u8>), Origin>);
+
+type Origin = (Option<KeySchema>, u64, i32);
 
 impl Origins {
     /// In one partition of a table's input, the later row rightly replaces the earlier.
-    fn note(&mut self, Entry { converted, from, to, .. }: Entry, is_input: bool) -> Result<()> {
-        let Some(schema) = converted.key_schema else { return Ok(()) };
-        let (first_schema, first_from) = *self.0.entry((to, converted.key)).or_insert((schema, from));
-        if first_schema == schema || is_input && first_from == from {
+    fn note(&mut self, Entry { converted, from, to, spelling, .. }: Entry, is_input: bool) -> Result<()> {
+        let schema = converted.key_schema;
+        let (first_schema, first_spelling, first_from) =
+            *self.0.entry((to, converted.key)).or_insert((schema, spelling, from));
+        if (first_schema, first_spelling) == (schema, spelling) || is_input && first_from == from {
             return Ok(());
         }
         let schemas = match (first_schema, schema) {
-            (KeySchema::Id(first), KeySchema::Id(second)) => format!("the schema ids {first} and {second}"),
+            _ if first_schema == schema => "two spellings, as when our key type lacks one of its fields".to_owned(),
+            (Some(KeySchema::Id(first)), Some(KeySchema::Id(second))) => format!("the schema ids {first} and {second}"),
             _ => "two Kafka Connect schemas".to_owned(),
         };
         Err(format!(
@@ -136,7 +147,9 @@ fn read(transfer: &Transfer, convert: &mut Converter, from: i32, record: &RawRec
                     another name and `inherit` Java's in `take_over`, which copies it"
             .into());
     }
-    let mut entry = Entry { timestamp: record.timestamp.max(Timestamp(0)), from, to, end: None, converted };
+    let (spelling, is_respelled) = (FixedState::default().hash_one(key), !key.starts_with(&converted.placing));
+    let timestamp = record.timestamp.max(Timestamp(0));
+    let mut entry = Entry { timestamp, from, to, end: None, converted, spelling, is_respelled };
     if let (Some(aggregate), Some(span)) = (transfer.aggregate, entry.converted.span) {
         // Java dates a session's record, and any delete, by whatever it was processing.
         let is_delete = entry.converted.value.is_none();
@@ -161,7 +174,22 @@ mod tests {
             span: None,
             key_schema: Some(KeySchema::Id(id)),
         };
-        Entry { converted, timestamp: Timestamp(0), from, to: 0, end: None }
+        Entry { converted, timestamp: Timestamp(0), from, to: 0, end: None, spelling: 0, is_respelled: false }
+    }
+
+    #[test]
+    fn a_key_with_two_spellings_is_refused() {
+        let mut origins = Origins::default();
+        let mut note = |key, spelling| {
+            let mut entry = Entry { spelling, ..entry(key, 0, 0) };
+            entry.converted.key_schema = None;
+            origins.note(entry, false)
+        };
+        for (key, spelling) in [("ann", 1), ("ann", 1), ("bob", 2)] {
+            note(key, spelling).unwrap();
+        }
+        let error = note("ann", 3).unwrap_err().to_string();
+        assert!(error.contains("`ann` under two spellings"), "{error}");
     }
 
     #[test]
