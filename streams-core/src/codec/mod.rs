@@ -34,7 +34,6 @@ use serde::de::DeserializeOwned;
 #[cfg(feature = "avro")]
 pub use self::avro::Avro;
 pub use self::binary::Binary;
-pub(crate) use self::connect::hash_of_schema;
 pub use self::connect::{Change, Connect, ConnectEnvelope};
 pub(crate) use self::format::Encoding;
 pub use self::format::Format;

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use super::GraphRef;
 use super::wiring::{StateStore, StoreKind, StoreOf};
-use crate::codec::framing::Framing;
-use crate::codec::{Data, Format, Key, Message, hash_of_schema, partitioning_bytes, split_header};
+use crate::codec::{Data, Format, Key, Message, partitioning_bytes};
 use crate::error::Result;
 use crate::registry::{Reading, Registry};
 use crate::store::{KeyValueStore, Session, SessionStore, WindowStore};
 use crate::time::Timestamp;
-use crate::topology::{Bequest, Convert, Converted, KeySchema, Span};
+use crate::topology::{Bequest, Convert, Converted, Span};
 
 /// What becomes of each store when an application takes over from Kafka Streams.
 ///
@@ -164,22 +163,18 @@ pub(crate) fn converter<S: Inheritable, V: 'static>(
     (our_key, our_value): (Format<S::Key>, Format<S::Value>),
 ) -> Convert {
     Arc::new(move |settings| {
-        let key_framing = java_key.encoding.framing;
         let has_schemas = java_key.encoding.has_schema() || java_value.encoding.has_schema();
         let registry = has_schemas.then(|| Registry::connect(settings).map(Arc::new)).transpose()?;
         let (mut java_key, mut java_value) =
             (Reading::new(java_key, registry.as_ref()), Reading::new(java_value, registry.as_ref()));
         Ok(Box::new(move |key, value| {
             let (mut placing, mut buffer) = (Vec::new(), Vec::new());
-            let mut key_schema = None;
+            let mut is_respelled = false;
             let (key, span) = S::read_key(key, |bytes| {
-                key_schema = match key_framing {
-                    Framing::Bare => None,
-                    Framing::Connect(_) => Some(KeySchema::Envelope(hash_of_schema(bytes))),
-                    Framing::Registry(_) => split_header(bytes).ok().map(|(id, _)| KeySchema::Id(id)),
-                };
                 let plain = java_key.decode(Some(bytes), "key")?;
-                partitioning_bytes(&plain, &mut placing).map(|()| plain)
+                partitioning_bytes(&plain, &mut placing)?;
+                is_respelled = bytes != placing.as_slice();
+                Ok(plain)
             })?;
             let key = our_key.encode(&key, &mut buffer)?.unwrap_or_default().to_vec();
             let value = value.map(|bytes| java_value.decode(Some(bytes), "value")).transpose()?;
@@ -187,7 +182,7 @@ pub(crate) fn converter<S: Inheritable, V: 'static>(
                 Some(value) => our_value.encode(&value, &mut buffer)?.map(<[u8]>::to_vec),
                 None => None,
             };
-            Ok(Converted { key, value, placing, span, key_schema })
+            Ok(Converted { key, value, placing, span, is_respelled })
         }))
     })
 }
@@ -218,6 +213,31 @@ mod tests {
             let read = keys.each_ref().map(|key| convert(key, Some(&7_i64.to_be_bytes())).is_ok());
             assert_eq!(read, [0, 1, 2].map(|index| index == kind));
         }
+    }
+
+    #[test]
+    fn a_key_that_only_begins_with_our_bytes_is_respelled() {
+        struct Padded;
+
+        impl crate::codec::Codec<String> for Padded {
+            const NAME: &'static str = "padded";
+
+            fn encode(value: &String, out: &mut Vec<u8>) -> Result<()> {
+                out.extend_from_slice(value.as_bytes());
+                Ok(())
+            }
+
+            fn decode(bytes: &[u8]) -> Result<String> {
+                Ok(str::from_utf8(bytes)?.trim_end().to_owned())
+            }
+        }
+
+        let ours = StoreOptions::<String, i64>::default();
+        let java = (Format::<String>::of::<Padded>(), <i64 as Message>::FORMAT);
+        let connect = converter::<KeyValueStore<String, i64>, i64>(java, Some, (ours.key, ours.value));
+        let mut convert = connect(&Default::default()).unwrap();
+        assert!(!convert(b"ann", None).unwrap().is_respelled);
+        assert!(convert(b"ann ", None).unwrap().is_respelled);
     }
 
     #[test]

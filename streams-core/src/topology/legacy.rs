@@ -45,16 +45,8 @@ pub(crate) struct Converted {
     /// What a repartition would hash of the key without its window.
     pub placing: Vec<u8>,
     pub span: Option<Span>,
-    /// The schema in Java's key, if its codec can have one.
-    pub key_schema: Option<KeySchema>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum KeySchema {
-    /// In the Schema Registry.
-    Id(u32),
-    /// A hash of the schema in Kafka Connect's envelope.
-    Envelope(u64),
+    /// Whether Java's bytes for the key differ from `placing`, so that another of Java's keys may stand for it too.
+    pub is_respelled: bool,
 }
 
 /// A window, as far as its key tells.

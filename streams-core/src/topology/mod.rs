@@ -36,7 +36,7 @@ pub(crate) use self::grid::WindowGrid;
 use self::inputs::Inputs;
 pub use self::legacy::Span;
 pub(crate) use self::legacy::{
-    Bequest, Convert, Converted, Converter, JavaClock, KeySchema, Legacy, WindowAggregate, WindowRules,
+    Bequest, Convert, Converted, Converter, JavaClock, Legacy, WindowAggregate, WindowRules,
 };
 pub use self::routing::Route;
 pub(crate) use self::routing::{Place, Routing};

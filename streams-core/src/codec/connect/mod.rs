@@ -5,11 +5,9 @@ mod row;
 pub(super) mod units;
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use sonic_rs::LazyValue;
 
 pub use self::change::Change;
@@ -83,18 +81,6 @@ fn envelope_start<T: HasSchema>() -> Result<&'static String> {
 /// Whether it is a null that Connect has written out, as it does when it has a schema for it.
 pub(super) fn is_null(bytes: &[u8]) -> bool {
     payload(bytes).as_deref().map_or(bytes, str::as_bytes).trim_ascii() == b"null"
-}
-
-/// Tells envelopes apart by their schemas, as those are written. All that have no envelope hash alike.
-pub(crate) fn hash_of_schema(bytes: &[u8]) -> u64 {
-    #[derive(Deserialize)]
-    struct Envelope<'a> {
-        #[serde(borrow)]
-        schema: &'a RawValue,
-    }
-
-    let envelope = payload(bytes).and_then(|_| serde_json::from_slice::<Envelope>(bytes).ok());
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(envelope.map(|envelope| envelope.schema.get()))
 }
 
 /// `None` if this is no envelope. A row can have columns with the same names, but no schema in the first.

@@ -15,7 +15,7 @@ use crate::cluster::replay::Replay;
 use crate::error::Result;
 use crate::record::{RawRecord, partition_for};
 use crate::time::{Timestamp, secs};
-use crate::topology::{Converted, Converter, KeySchema};
+use crate::topology::{Converted, Converter};
 
 const JAVAS_EXTRA_RETENTION: Duration = secs(24 * 3600);
 
@@ -30,8 +30,6 @@ pub(super) struct Entry {
     pub end: Option<Timestamp>,
     /// A hash of Java's bytes for the key.
     spelling: u64,
-    /// Whether we would write the key with other bytes, so that another of Java's may stand for it too.
-    is_respelled: bool,
 }
 
 /// What the first reading found.
@@ -48,11 +46,10 @@ pub(super) struct Survey {
 pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
     let mut replay = Replay::new(site.kafka)?;
     let survey = |transfer| {
-        let (mut survey, mut key_schemas, mut is_respelled) = (Survey::default(), BTreeSet::new(), false);
+        let (mut survey, mut is_respelled) = (Survey::default(), false);
         scan(&mut replay, transfer, |entry| {
             survey.records += 1;
-            is_respelled |= entry.is_respelled;
-            key_schemas.extend(entry.converted.key_schema);
+            is_respelled |= entry.converted.is_respelled;
             if entry.end.is_some() {
                 let latest = survey.latest.entry(entry.from).or_insert(entry.timestamp);
                 *latest = entry.timestamp.max(*latest);
@@ -61,7 +58,7 @@ pub(super) fn survey(site: Site, plan: &Plan) -> Result<Vec<Survey>> {
             Ok(())
         })?;
         // Only then are the keys held in memory.
-        if key_schemas.len() > 1 || is_respelled {
+        if is_respelled {
             refuse_twins(&mut replay, transfer)?;
         }
         if transfer.aggregate.is_some() {
@@ -81,29 +78,20 @@ fn refuse_twins(replay: &mut Replay, transfer: &Transfer) -> Result<()> {
     })
 }
 
-/// For each of our partitions and keys, Java's schema, spelling and partition.
+/// For each of our partitions and keys, Java's spelling and partition.
 #[derive(Default)]
-struct Origins(BTreeMap<(i32, Vec<u8>), Origin>);
-
-type Origin = (Option<KeySchema>, u64, i32);
+struct Origins(BTreeMap<(i32, Vec<u8>), (u64, i32)>);
 
 impl Origins {
     /// In one partition of a table's input, the later row rightly replaces the earlier.
     fn note(&mut self, Entry { converted, from, to, spelling, .. }: Entry, is_input: bool) -> Result<()> {
-        let schema = converted.key_schema;
-        let (first_schema, first_spelling, first_from) =
-            *self.0.entry((to, converted.key)).or_insert((schema, spelling, from));
-        if (first_schema, first_spelling) == (schema, spelling) || is_input && first_from == from {
+        let (first_spelling, first_from) = *self.0.entry((to, converted.key)).or_insert((spelling, from));
+        if first_spelling == spelling || is_input && first_from == from {
             return Ok(());
         }
-        let schemas = match (first_schema, schema) {
-            _ if first_schema == schema => "two spellings, as when our key type lacks one of its fields".to_owned(),
-            (Some(KeySchema::Id(first)), Some(KeySchema::Id(second))) => format!("the schema ids {first} and {second}"),
-            _ => "two Kafka Connect schemas".to_owned(),
-        };
         Err(format!(
-            "Java has the key `{:.100}` under {schemas}, and one entry would overwrite the other. \
-             Process the input afresh with the `reset` command",
+            "Java has the key `{:.100}` in two spellings, as when its schema has changed or our key type lacks one \
+             of its fields, and one entry would overwrite the other. Process the input afresh with the `reset` command",
             converted.placing.escape_ascii().to_string()
         )
         .into())
@@ -147,9 +135,9 @@ fn read(transfer: &Transfer, convert: &mut Converter, from: i32, record: &RawRec
                     another name and `inherit` Java's in `take_over`, which copies it"
             .into());
     }
-    let (spelling, is_respelled) = (FixedState::default().hash_one(key), !key.starts_with(&converted.placing));
+    let spelling = FixedState::default().hash_one(key);
     let timestamp = record.timestamp.max(Timestamp(0));
-    let mut entry = Entry { timestamp, from, to, end: None, converted, spelling, is_respelled };
+    let mut entry = Entry { timestamp, from, to, end: None, converted, spelling };
     if let (Some(aggregate), Some(span)) = (transfer.aggregate, entry.converted.span) {
         // Java dates a session's record, and any delete, by whatever it was processing.
         let is_delete = entry.converted.value.is_none();
@@ -166,57 +154,20 @@ fn read(transfer: &Transfer, convert: &mut Converter, from: i32, record: &RawRec
 mod tests {
     use super::*;
 
-    fn entry(key: &str, id: u32, from: i32) -> Entry {
-        let converted = Converted {
-            key: key.into(),
-            value: None,
-            placing: key.into(),
-            span: None,
-            key_schema: Some(KeySchema::Id(id)),
-        };
-        Entry { converted, timestamp: Timestamp(0), from, to: 0, end: None, spelling: 0, is_respelled: false }
+    fn entry(key: &str, spelling: u64, from: i32) -> Entry {
+        let converted = Converted { key: key.into(), value: None, placing: key.into(), span: None, is_respelled: true };
+        Entry { converted, timestamp: Timestamp(0), from, to: 0, end: None, spelling }
     }
 
     #[test]
     fn a_key_with_two_spellings_is_refused() {
         let mut origins = Origins::default();
-        let mut note = |key, spelling| {
-            let mut entry = Entry { spelling, ..entry(key, 0, 0) };
-            entry.converted.key_schema = None;
-            origins.note(entry, false)
-        };
         for (key, spelling) in [("ann", 1), ("ann", 1), ("bob", 2)] {
-            note(key, spelling).unwrap();
+            origins.note(entry(key, spelling, 0), false).unwrap();
         }
-        let error = note("ann", 3).unwrap_err().to_string();
-        assert!(error.contains("`ann` under two spellings"), "{error}");
-    }
-
-    #[test]
-    fn a_key_under_two_connect_schemas_is_refused() {
-        let mut origins = Origins::default();
-        let mut note = |key: &str, optional: bool| {
-            let java = format!(r#"{{"schema":{{"type":"string","optional":{optional}}},"payload":"{key}"}}"#);
-            let mut entry = entry(key, 0, 0);
-            entry.converted.key_schema = Some(KeySchema::Envelope(crate::codec::hash_of_schema(java.as_bytes())));
-            origins.note(entry, false)
-        };
-        for (key, optional) in [("ann", false), ("ann", false), ("bob", true)] {
-            note(key, optional).unwrap();
-        }
-        let error = note("ann", true).unwrap_err().to_string();
-        assert!(error.contains("`ann` under two Kafka Connect schemas"), "{error}");
-    }
-
-    #[test]
-    fn a_key_under_two_schema_ids_is_refused() {
-        let mut origins = Origins::default();
-        for (key, id) in [("ann", 1), ("ann", 1), ("bob", 2)] {
-            origins.note(entry(key, id, 0), false).unwrap();
-        }
-        let error = origins.note(entry("ann", 2, 0), false).unwrap_err().to_string();
-        assert!(error.contains("`ann` under the schema ids 1 and 2"), "{error}");
-        origins.note(entry("ann", 2, 0), true).unwrap();
-        origins.note(entry("ann", 2, 1), true).unwrap_err();
+        let error = origins.note(entry("ann", 3, 0), false).unwrap_err().to_string();
+        assert!(error.contains("`ann` in two spellings"), "{error}");
+        origins.note(entry("ann", 3, 0), true).unwrap();
+        origins.note(entry("ann", 3, 1), true).unwrap_err();
     }
 }
