@@ -92,7 +92,7 @@ pub mod __private {
 
     pub use crate::codec::definition::{Definition, Field, HasSchema, Named, Outline, Outlined, Source, default_value};
     pub use crate::codec::framing::Language;
-    pub use crate::component::Timer;
+    pub use crate::component::{Described, Timer};
     pub use crate::dsl::wiring::{self, *};
     pub use crate::pipeline::{Registration, SettingInfo, Wiring};
     pub use crate::query::Queryable;

@@ -1,30 +1,23 @@
 //! What an emitter implements, and what it is given.
 
 use std::cell::Cell;
-use std::fmt;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use super::Scope;
+use super::{Described, Identity, Scope};
 use crate::error::Result;
 use crate::record::{Origin, Record};
 
-/// The records that an emitter takes, and what it says of itself. `#[emitter]` implements it.
+/// The records that an emitter takes. `#[emitter]` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not declared as an emitter",
     note = "add `#[emitter(input = (K, V))]` to the struct"
 )]
-pub trait EmitterTypes: Sized + 'static {
+pub trait EmitterTypes: Described + Sized + 'static {
     /// The key that it takes.
     type Key: 'static;
     /// The value that it takes.
     type Value: 'static;
-    /// Its `name = "..."`, or else the struct's.
-    const NAME: &'static str;
-    /// Its `version = "..."`, or else its package's.
-    const VERSION: &'static str;
-    /// Its `description = "..."`, or else the first paragraph of the struct's documentation.
-    const DESCRIPTION: &'static str;
 }
 
 /// Writes records to something outside Kafka, in order and at least once. Write its methods as `async fn`.
@@ -84,28 +77,6 @@ pub trait Emitter: EmitterTypes {
     /// It is given two seconds.
     fn close(&mut self) -> impl Future<Output = ()> {
         async {}
-    }
-}
-
-/// Which instance of which component this is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Identity {
-    /// The name given to `apply` or `fed_by`, or the `id` in a pipeline.
-    pub id: String,
-    /// The component's name.
-    pub name: &'static str,
-    /// Its version.
-    pub version: &'static str,
-    /// What it does.
-    pub description: &'static str,
-    /// The task's partition. A source has 0.
-    pub partition: i32,
-}
-
-impl fmt::Display for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "`{}` ({} {}, partition {})", self.id, self.name, self.version, self.partition)
     }
 }
 

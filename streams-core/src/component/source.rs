@@ -1,25 +1,19 @@
 //! Records from outside Kafka.
 
-use super::Identity;
+use super::{Described, Identity};
 use crate::error::Result;
 use crate::record::Record;
 
-/// The records that a source gives, and what it says of itself. `#[source]` implements it.
+/// The records that a source gives. `#[source]` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not declared as a source",
     note = "add `#[source(output = (K, V))]` to the struct"
 )]
-pub trait SourceTypes: Sized + 'static {
+pub trait SourceTypes: Described + Sized + 'static {
     /// The key that it gives.
     type Key: 'static;
     /// The value that it gives.
     type Value: 'static;
-    /// Its `name = "..."`, or else the struct's.
-    const NAME: &'static str;
-    /// Its `version = "..."`, or else its package's.
-    const VERSION: &'static str;
-    /// Its `description = "..."`, or else the first paragraph of the struct's documentation.
-    const DESCRIPTION: &'static str;
 }
 
 /// Feeds a topic from outside Kafka, at least once. Implement its methods as plain `async fn`s; they run on tokio.

@@ -2,10 +2,9 @@
 
 mod about;
 mod calls;
-mod emitter;
+mod outside;
 mod parse;
 mod register;
-mod source;
 mod supplier;
 mod wire;
 
@@ -56,11 +55,11 @@ pub fn value_mapper(options: TokenStream, item: TokenStream, mistakes: &Mistakes
 }
 
 pub fn emitter(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
-    emitter::parse(options, &item, mistakes).map_or(item, |parsed| emit(&parsed, emitter::wire))
+    outside::parse_emitter(options, &item, mistakes).map_or(item, |parsed| emit(&parsed, outside::wire_emitter))
 }
 
 pub fn source(options: TokenStream, item: TokenStream, mistakes: &Mistakes) -> TokenStream {
-    source::parse(options, &item, mistakes).map_or(item, |parsed| emit(&parsed, source::wire))
+    outside::parse_source(options, &item, mistakes).map_or(item, |parsed| emit(&parsed, outside::wire_source))
 }
 
 fn emit<Kind>(component: &Component<Kind>, wire: fn(&Component<Kind>, &Paths) -> TokenStream) -> TokenStream {

@@ -38,9 +38,8 @@ pub fn emitter<E: Emitter>(input: Stream<E::Key, E::Value>, name: &str, supplier
     input.outlet.attach(move |task| {
         let (executor, scope) = (task.executor.clone(), task.scope.clone());
         let emitter = executor.within(|| recipe.make(task))?;
-        let (name, version, description) = (E::NAME, E::VERSION, E::DESCRIPTION);
         let line = Rc::new(Line {
-            identity: Identity { id: id.clone(), name, version, description, partition: scope.partition },
+            identity: Identity::of::<E>(&id, scope.partition),
             terms: terms.clone(),
             queue: RefCell::new(Batch::new(scope.clone())),
             scope,

@@ -88,8 +88,7 @@ pub(crate) fn feed<S: Source>(
     // Only stores and outputs use the node, and a source has neither.
     let recipe = (supplier.0)(&mut Declare { node: graph.next_node(), graph, name });
     let is_internal = graph.shape.topic(topic).role == TopicRole::Repartition;
-    let identity =
-        Identity { id: name.to_owned(), name: S::NAME, version: S::VERSION, description: S::DESCRIPTION, partition: 0 };
+    let identity = Identity::of::<S>(name, 0);
     let make = Box::new(move |place: &mut Assembly| {
         Ok(Box::new(Encoded { source: recipe.make(place)?, identity: identity.clone(), formats, is_internal })
             as Box<dyn ByteSource>)
