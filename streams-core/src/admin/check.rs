@@ -18,7 +18,7 @@ pub(crate) fn check(blueprint: &Blueprint) -> Result<String> {
     kafka.fetcher(1, Waker::noop().clone())?;
     patience::until("connect a producer", || kafka.writer(None).map(Some))?;
     let missing = missing_topics(&kafka, &fit(&kafka, shape, settings)?, settings)?;
-    let members = patience::until("look up the group", || kafka.group_members().map(Some))?.len();
+    let members = deploy::members(&kafka, settings)?.len();
     let mut report = format!(
         "Settings: valid\nConnection: reached {}\nGroup {}: {members} running\nTopics: yours exist, and fit\n",
         settings.bootstrap_servers, settings.application_id

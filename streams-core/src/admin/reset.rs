@@ -134,7 +134,7 @@ fn existing<'n>(kafka: &Kafka, names: &[&'n str]) -> Result<layout::Existing<'n>
 }
 
 fn refuse_live_group(kafka: &Kafka, settings: &Settings) -> Result<()> {
-    let members = patience::until("look up the group", || kafka.group_members().map(Some))?;
+    let members = deploy::members(kafka, settings)?;
     if members.is_empty() {
         return Ok(());
     }

@@ -43,7 +43,7 @@ pub(crate) fn rehearse(kafka: &Kafka, blueprint: &Blueprint) -> Result<String> {
     Ok(takeover.unwrap_or_else(|| "State: this build can carry on with it\n".to_owned()))
 }
 
-fn members(kafka: &Kafka, settings: &Settings) -> Result<Vec<String>> {
+pub(crate) fn members(kafka: &Kafka, settings: &Settings) -> Result<Vec<String>> {
     ask_coordinator(kafka, settings, "look up the group", Kafka::group_members)
 }
 
