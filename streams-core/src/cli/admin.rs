@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::printer::Printer;
+use super::printer::print;
 use crate::admin::{self, Inventory, Replay, Reset};
 use crate::error::Result;
 use crate::time::Timestamp;
@@ -44,12 +44,6 @@ pub(super) fn reset(Blueprint { shape, settings, .. }: &Blueprint, arguments: &R
     }
     reset.execute()?;
     print("Done. Each instance discards its local state when it next starts.\n")
-}
-
-pub(crate) fn print(text: &str) -> Result<()> {
-    let mut printer = Printer::new();
-    printer.print(text.as_bytes())?;
-    printer.flush()
 }
 
 fn parse_time(text: &str) -> Result<Timestamp, &'static str> {

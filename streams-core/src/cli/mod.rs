@@ -21,10 +21,9 @@ use std::sync::Arc;
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
-pub(crate) use self::admin::print;
 pub(crate) use self::arguments::{Arguments, SettingArguments};
 use self::arguments::{Command, Style};
-use self::printer::Printer;
+pub(crate) use self::printer::print;
 use self::service::Service;
 pub(crate) use self::signals::supervise;
 use crate::config::Config;
@@ -93,9 +92,7 @@ fn describe(blueprint: &Blueprint, style: Style) -> Result<()> {
         Style::Mermaid => description.mermaid().to_string(),
         Style::Json => serde_json::to_string_pretty(&description)? + "\n",
     };
-    let mut printer = Printer::new();
-    printer.print(text.as_bytes())?;
-    printer.flush()
+    print(&text)
 }
 
 /// A program that has installed its own subscriber keeps it.

@@ -4,6 +4,12 @@ use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 
 use crate::error::Result;
 
+pub(crate) fn print(text: &str) -> Result<()> {
+    let mut printer = Printer::new();
+    printer.print(text.as_bytes())?;
+    printer.flush()
+}
+
 pub(super) struct Printer {
     // Not locked, since user code may print from other threads.
     stdout: BufWriter<Stdout>,
