@@ -1,7 +1,5 @@
 //! The bytes of Kafka's own serializers.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use super::{Codec, Format, Message, Notation};
@@ -54,7 +52,7 @@ impl Codec<Uuid> for Java {
 
 impl Codec<bool> for Java {
     const NAME: &'static str = "bool";
-    const NOTATION: Notation = through_serde::<bool>();
+    const NOTATION: Notation = Notation::through_serde::<Self, bool>();
 
     fn encode(value: &bool, out: &mut Vec<u8>) -> Result<()> {
         out.push(u8::from(*value));
@@ -74,7 +72,7 @@ macro_rules! big_endian {
     ($($number:ty),*) => {$(
         impl Codec<$number> for Java {
             const NAME: &'static str = stringify!($number);
-            const NOTATION: Notation = through_serde::<$number>();
+            const NOTATION: Notation = Notation::through_serde::<Self, $number>();
 
             fn encode(value: &$number, out: &mut Vec<u8>) -> Result<()> {
                 out.extend_from_slice(&value.to_be_bytes());
@@ -101,20 +99,6 @@ macro_rules! default_codec {
     };
 }
 default_codec!(String, Vec<u8>, Uuid, bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64);
-
-const fn through_serde<T: Serialize + DeserializeOwned>() -> Notation
-where
-    Java: Codec<T>,
-{
-    Notation::Converted {
-        to_json: |bytes| Ok(serde_json::to_string(&<Java as Codec<T>>::decode(bytes)?)?),
-        from_json: |json| {
-            let mut bytes = Vec::new();
-            Java::encode(&serde_json::from_str::<T>(json)?, &mut bytes)?;
-            Ok(bytes)
-        },
-    }
-}
 
 #[cfg(test)]
 mod tests {

@@ -8,7 +8,6 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use super::{Codec, Json, Notation};
 use crate::error::Result;
 
-#[cfg(feature = "registry")]
 impl Notation {
     /// The value's own JSON.
     pub(super) const fn through_serde<C: Codec<T>, T: serde::Serialize + serde::de::DeserializeOwned>() -> Self {
