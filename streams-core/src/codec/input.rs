@@ -38,8 +38,7 @@ impl<'de> Input<'de> {
 
     #[inline]
     pub fn descend(&mut self) -> Result<(), Failure> {
-        self.depth += 1;
-        if self.depth > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+        descend(&mut self.depth)
     }
 
     #[inline]
@@ -53,12 +52,19 @@ impl<'de> Input<'de> {
     }
 }
 
+/// Writers count as readers do, since what cannot be read must not be stored.
+#[inline]
+pub(super) fn descend(depth: &mut usize) -> Result<(), Failure> {
+    *depth += 1;
+    if *depth > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+}
+
 #[cold]
 pub(super) fn truncated() -> Failure {
     Failure::custom("the bytes end too soon")
 }
 
 #[cold]
-pub(super) fn too_deep() -> Failure {
+fn too_deep() -> Failure {
     Failure::custom(format_args!("it is nested more than {MAX_DEPTH} deep"))
 }

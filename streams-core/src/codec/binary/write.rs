@@ -3,7 +3,7 @@
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use super::{EXT_I128, EXT_U128, FIXEXT_16, NIL, SOME};
-use crate::codec::input::{Failure, MAX_DEPTH, too_deep};
+use crate::codec::input::{Failure, descend};
 
 type Done = Result<(), Failure>;
 
@@ -23,7 +23,6 @@ const MAP: Markers = Markers { fixed: (0x80, 16), with_8_bits: None, with_16_bit
 
 pub(super) struct Writer<'a> {
     out: &'a mut Vec<u8>,
-    /// Counted as the reader will, since what cannot be read must not be stored.
     depth: usize,
 }
 
@@ -50,12 +49,6 @@ impl<'a> Writer<'a> {
         }
     }
 
-    #[inline]
-    fn descend(&mut self) -> Done {
-        self.depth += 1;
-        if self.depth > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
-    }
-
     /// A variant with contents is a map from its name to them.
     #[inline]
     fn open<'w>(&'w mut self, variant: Option<&str>, kind: &'static Markers, length: usize) -> Opened<'w, 'a> {
@@ -63,14 +56,14 @@ impl<'a> Writer<'a> {
         if let Some(name) = variant {
             self.name_variant(name)?;
         }
-        self.descend()?;
+        descend(&mut self.depth)?;
         let start = self.out.len();
         self.header(kind, length)?;
         Ok(Items { header: start..self.out.len(), writer: self, kind, promised: length, written: 0, outer_depth })
     }
 
     fn name_variant(&mut self, name: &str) -> Done {
-        self.descend()?;
+        descend(&mut self.depth)?;
         self.header(&MAP, 1)?;
         self.serialize_str(name)
     }
@@ -171,7 +164,7 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
         let start = self.out.len();
-        self.descend()?;
+        descend(&mut self.depth)?;
         value.serialize(&mut *self)?;
         self.depth -= 1;
         if let Some(&(NIL | SOME)) = self.out.get(start) {

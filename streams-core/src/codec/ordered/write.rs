@@ -3,13 +3,12 @@
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use super::{END, ESCAPE, MORE, WIDE_VARIANT};
-use crate::codec::input::{Failure, MAX_DEPTH, too_deep};
+use crate::codec::input::{Failure, descend};
 
 type Done = Result<(), Failure>;
 
 pub(super) struct Writer<'a> {
     out: &'a mut Vec<u8>,
-    /// Counted as the reader will, since what cannot be read must not be stored.
     depth: usize,
 }
 
@@ -21,8 +20,8 @@ impl<'a> Writer<'a> {
 
     #[inline]
     fn descend(&mut self) -> Result<&mut Self, Failure> {
-        self.depth += 1;
-        if self.depth > MAX_DEPTH { Err(too_deep()) } else { Ok(self) }
+        descend(&mut self.depth)?;
+        Ok(self)
     }
 
     #[inline]
