@@ -106,7 +106,10 @@ impl<'a> IntoIterator for &'a Headers {
 /// A record as the broker holds it. `None` is null, which differs from empty.
 pub(crate) type RawRecord<'a> = Record<Option<&'a [u8]>, Option<&'a [u8]>>;
 
-impl Record<Option<Vec<u8>>, Option<Vec<u8>>> {
+/// A [`RawRecord`] that owns its bytes.
+pub(crate) type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
+
+impl ByteRecord {
     pub(crate) fn as_raw(&self) -> RawRecord<'_> {
         let Self { key, value, timestamp, headers } = self;
         Record { key: key.as_deref(), value: value.as_deref(), timestamp: *timestamp, headers: headers.clone() }

@@ -18,12 +18,11 @@ use crate::dsl::wiring::{Port, StateStore, StoreKind, Topic};
 use crate::error::{Result, StreamsError};
 use crate::executor::Executor;
 use crate::query::{GlobalQuery, KeyValueState, Query};
-use crate::record::{RawRecord, Record};
+use crate::record::{ByteRecord, RawRecord, Record};
 use crate::runtime::{Desk, Local, LocalSources, Written};
 use crate::time::Timestamp;
 use crate::topology::{Blueprint, TopicRole, TopicSpec};
 
-type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
 type Entry<S> = (<S as StoreKind>::Key, <S as StoreKind>::Value);
 
 const PARTITIONS: i32 = 3;

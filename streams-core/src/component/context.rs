@@ -7,11 +7,10 @@ use super::schedule::Schedule;
 use super::sweep::Sweep;
 use super::{Encoder, Outbox, Output, Scope, Target, TimerChange, Types, Watermark};
 use crate::error::Result;
-use crate::record::{Headers, Origin, Record, TopicId};
+use crate::record::{ByteRecord, Headers, Origin, Record, TopicId};
 use crate::time::{Clock, Timestamp};
 
 type Callback<P> = fn(&mut P, Timestamp, &mut Context<P>) -> Result<()>;
-type Bytes = Option<Vec<u8>>;
 
 /// What a processor can do besides use its own fields.
 pub struct Context<P: Types> {
@@ -20,7 +19,7 @@ pub struct Context<P: Types> {
     schedules: Vec<(Schedule, Callback<P>)>,
     pub(super) sweeps: Vec<Sweep<P>>,
     encoder: Encoder,
-    sent: Vec<Result<(TopicId, Record<Bytes, Bytes>)>>,
+    sent: Vec<Result<(TopicId, ByteRecord)>>,
     /// True until `init` has returned.
     pub(crate) starting: bool,
     /// What a forwarded record inherits.

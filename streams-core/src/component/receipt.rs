@@ -4,16 +4,14 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::Scope;
-use crate::record::Record;
-
-type Bytes = Option<Vec<u8>>;
+use crate::record::ByteRecord;
 
 /// Shared by all that one input record has begun.
 pub(crate) struct Receipt {
     /// As in [`Scope::reading`].
     pub reading: (usize, i64),
     /// The record as it was read, if it may become a dead letter and has not yet.
-    pub bytes: Cell<Option<Record<Bytes, Bytes>>>,
+    pub bytes: Cell<Option<ByteRecord>>,
 }
 
 impl Scope {
