@@ -135,7 +135,8 @@ impl SettingsReader {
         found
     }
 
-    fn ask(&mut self, key: &str) -> Option<String> {
+    /// The value as it was given, which is what [`Self::parse`] reads.
+    pub fn ask(&mut self, key: &str) -> Option<String> {
         self.asked.insert(key.to_owned());
         self.find(key).map(|entry| entry.value.clone())
     }

@@ -219,6 +219,14 @@ fn a_component_reads_its_settings_under_the_name_given_to_apply() -> Result<()> 
 }
 
 #[test]
+fn a_components_text_setting_keeps_its_spaces() -> Result<()> {
+    let mut driver = start(required().set("decorate.suffix", " ! "))?;
+    driver.send(Screening::INPUT, "key", 1)?;
+    assert_eq!(driver.take(Screening::PASSED)?, [("key".into(), "aA localhost:80 #1 ! ".into())]);
+    Ok(())
+}
+
+#[test]
 fn init_runs_once_for_each_task() -> Result<()> {
     let connections = Connections::default();
     let mut driver = TestDriver::<Screening>::with(required(), |app| app.connections = connections.clone())?;

@@ -34,7 +34,7 @@ impl Declare<'_> {
         let key = format!("{}.{name}", self.name);
         self.graph.config.parse::<T>(&key, default);
         // Parsed again for each task, so that it need be neither `Clone` nor `Send`.
-        let text = self.graph.config.text(&key).or(default.map(String::from));
+        let text = self.graph.config.ask(&key).or(default.map(String::from));
         Recipe::new(move |_| config::parse(text.as_deref()))
     }
 
