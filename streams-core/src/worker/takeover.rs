@@ -22,7 +22,7 @@ use crate::topology::StoreId;
 const RETRY: Duration = millis(20);
 /// A standby this few offsets behind can take over without a pause that anybody would notice.
 const WARM_LAG: i64 = 10_000;
-/// Tasks opened in one step. Each costs a few calls to the broker.
+/// Tasks opened, aimed or started in one step. Each costs a few calls to the broker, for which running tasks wait.
 const OPENINGS: usize = 16;
 
 #[derive(Default)]
@@ -140,6 +140,7 @@ impl Worker {
             if openings == OPENINGS {
                 return Ok(Wake::Now);
             }
+            let with_this_one = openings + 1;
             let replica = match self.takeover.replicas.entry(id) {
                 btree_map::Entry::Occupied(entry) => entry.into_mut(),
                 btree_map::Entry::Vacant(entry) => {
@@ -147,11 +148,12 @@ impl Worker {
                         wake = wake.min(Wake::At(now.uptime + RETRY));
                         continue;
                     };
-                    openings += 1;
+                    openings = with_this_one;
                     entry.insert(replica)
                 }
             };
             if replica.lag().is_none() {
+                openings = with_this_one;
                 replica.aim(&self.services, now)?;
             }
             replica.announce(!restoring.is_empty());
@@ -166,6 +168,7 @@ impl Worker {
                 continue;
             }
             if !restoring.is_empty() {
+                openings = with_this_one;
                 self.activate(id, assignment, now)?;
                 wake = Wake::Now;
             } else if self.takeover.cold.contains(&id) {
