@@ -10,7 +10,6 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::inputs::{Input, Turn, next_turn};
-use super::meters::Idleness;
 use super::progress::Progress;
 use super::relay::Relay;
 use super::setback::Safeguard;
@@ -70,7 +69,8 @@ pub(crate) struct Task {
     sweeping: bool,
     /// The stores whose changelogs the commit in progress writes.
     logged: Vec<StoreId>,
-    idleness: Idleness,
+    /// The uptime at which it last took a record, or opened.
+    idle_since: Duration,
     safeguard: Option<Safeguard>,
 }
 
@@ -133,7 +133,7 @@ impl Task {
             touched,
             sweeping: true,
             logged: vec![],
-            idleness: Idleness::new(now.uptime),
+            idle_since: now.uptime,
             safeguard: None,
         })
     }
@@ -173,7 +173,11 @@ impl Task {
                 task.run_with_errands(out, now, budget)
             }
         });
-        self.touched |= self.inputs.iter().map(Input::position).ne(self.settled.iter().copied());
+        let has_moved = self.inputs.iter().map(Input::position).ne(self.settled.iter().copied());
+        self.touched |= has_moved;
+        if has_moved && *budget != before {
+            self.idle_since = now.uptime;
+        }
         let mut pace = pace?;
         if let Some(keeper) = &mut self.timekeeper {
             let (has_news, next_tick) = keeper.tick(&self.inputs, self.services.broker.admin());
@@ -375,13 +379,12 @@ impl Task {
     }
 
     /// Brings the metrics up to date. Only between commits.
-    pub fn report(&mut self, sheet: &mut Sheet, now: Now) {
+    pub fn report(&self, sheet: &mut Sheet, now: Now) {
         self.scope.tallies.publish();
         self.inputs.iter().zip(&self.settled).for_each(|(input, &committed)| input.report(sheet, committed));
         self.operators.iter().for_each(|operator| operator.borrow().report(sheet));
         self.shards.values().for_each(|shard| shard.report(sheet, self.id.partition));
-        let idle = self.idleness.measure(self.inputs.iter().map(Input::position).sum(), now.uptime);
-        sheet.put(&TASK_IDLE, [&self.id], idle.as_secs_f64());
+        sheet.put(&TASK_IDLE, [&self.id], now.uptime.saturating_sub(self.idle_since).as_secs_f64());
         if self.scope.now(Clock::Stream) != Timestamp::MIN {
             sheet.put(&STREAM_TIME, [&self.id], self.scope.now(Clock::Stream).0 as f64 / 1e3);
         }

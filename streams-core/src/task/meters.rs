@@ -1,7 +1,5 @@
 //! What is measured where records enter and leave a task.
 
-use std::time::Duration;
-
 use crate::metrics::catalog::{
     COMMITTED_OFFSET, CONSUMED_BYTES, CONSUMED_RECORDS, END_OFFSET, LAG, PRODUCED_BYTES, PRODUCED_RECORDS,
 };
@@ -27,25 +25,6 @@ impl Traffic {
     pub fn count(&self, record: &RawRecord<'_>) {
         self.records.add(1);
         self.bytes.add((record.key.map_or(0, <[u8]>::len) + record.value.map_or(0, <[u8]>::len)) as u64);
-    }
-}
-
-/// Tells how long a task has gone without a record, from its inputs' positions at each report.
-pub(super) struct Idleness {
-    positions: i64,
-    since: Duration,
-}
-
-impl Idleness {
-    pub fn new(uptime: Duration) -> Self {
-        Self { positions: 0, since: uptime }
-    }
-
-    pub fn measure(&mut self, positions: i64, uptime: Duration) -> Duration {
-        if positions != self.positions {
-            *self = Self { positions, since: uptime };
-        }
-        uptime.saturating_sub(self.since)
     }
 }
 

@@ -47,7 +47,7 @@ impl Worker {
     /// Brings the metrics up to date. Only between commits.
     pub fn report(&mut self, now: Now) {
         let mut sheet = Sheet::default();
-        self.tasks.values_mut().for_each(|task| task.report(&mut sheet, now));
+        self.tasks.values().for_each(|task| task.report(&mut sheet, now));
         self.takeover.replicas().for_each(|replica| replica.report(&mut sheet));
         if let Some(assignment) = &self.assignment {
             let active = assignment.active.iter();
