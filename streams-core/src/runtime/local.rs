@@ -186,8 +186,8 @@ impl Local {
     /// Brings the desk and the metrics up to date, which otherwise wait for time to pass.
     pub fn report(&mut self) {
         self.process.heed(&self.desk.pause);
-        let Process { workers, coordinator, .. } = &mut self.process;
-        workers.iter_mut().for_each(|worker| worker.report(self.now));
+        let Process { workers, coordinator, .. } = &self.process;
+        workers.iter().for_each(|worker| worker.report(self.now));
         self.desk.observe(coordinator, workers.iter().all(Worker::is_ready), &self.services.disk, self.now);
     }
 

@@ -138,7 +138,12 @@ impl Worker {
         self.slices.fit(now);
         self.commits.note_age(now);
         match self.advance(now).and_then(|wake| Ok(self.show_stores().map(|()| wake)?)) {
-            Ok(wake) => return wake,
+            Ok(wake) => {
+                if wake < Wake::At(now.uptime + LONGEST_SLEEP) {
+                    self.meters.note_work();
+                }
+                return wake;
+            }
             Err(Fault::Recover(reason)) => self.recover(&reason, now),
             Err(Fault::Unreadable(error)) => self.stopping_for = Some(error),
             Err(Fault::Fatal(error)) if error.is_transient() => {
