@@ -197,7 +197,7 @@ impl<A: Topology> TestDriver<A> {
     /// Ends the input for good, as the end of `local`'s does: every window closes, and every timer on
     /// [`Clock::Stream`](crate::Clock::Stream) fires.
     pub fn end_input(&mut self) -> Result<()> {
-        self.local.end_input().map(|()| self.local.report())
+        self.local.end_input().map(|()| self.local.observe())
     }
 
     /// Like [`Streams::pause`](crate::Streams::pause): what is sent from now on waits.
@@ -264,6 +264,7 @@ impl<A: Topology> TestDriver<A> {
 
     /// Like [`Streams::metric`](crate::Streams::metric), and always up to date.
     pub fn metric(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
+        self.local.measure();
         self.local.blueprint().metrics.snapshot().sum(name, labels)
     }
 
@@ -279,6 +280,7 @@ impl<A: Topology> TestDriver<A> {
 
     /// A `#[metric]` counter's total, by `<apply name>.<field>`, or by `<field>` for the topology's own.
     pub fn counter(&self, name: &str) -> Option<u64> {
+        self.local.measure();
         self.local.blueprint().metrics.counter(name)
     }
 
@@ -287,7 +289,7 @@ impl<A: Topology> TestDriver<A> {
             return Ok(());
         }
         let settled = self.local.settle();
-        self.local.report();
+        self.local.observe();
         settled
     }
 

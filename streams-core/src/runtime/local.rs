@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::tap::Tap;
 use super::{Desk, Process, Written};
@@ -15,13 +15,15 @@ use crate::executor::Executor;
 use crate::record::{Partition, RawRecord, TaskId, TopicId, partition_for};
 use crate::store::Disk;
 use crate::task::{Services, Task};
-use crate::time::{Now, Timestamp, Wake};
+use crate::time::{Now, Timestamp, Wake, millis};
 use crate::topology::{Blueprint, Shape, TopicRole};
 use crate::worker::Worker;
 
 /// Records that have been processed or shown are deleted after this many inputs, or this many bytes of them.
 const TRIM_RECORDS: usize = 1024;
 const TRIM_BYTES: usize = 1 << 20;
+/// In real time, since the virtual clock can move by more than this for each record.
+const MEASURE_INTERVAL: Duration = millis(250);
 
 pub(crate) struct Local {
     process: Process,
@@ -35,6 +37,7 @@ pub(crate) struct Local {
     now: Now,
     keyless_turn: i32,
     untrimmed: (usize, usize),
+    measured_at: Instant,
     /// Why the application has stopped.
     ended: Option<String>,
 }
@@ -63,7 +66,7 @@ impl Local {
         });
         let tap = Tap { broker: broker.connect(&blueprint.settings), shows, committed };
         let services = Services { blueprint, broker: Arc::new(tap), disk, executor, verify };
-        let (process, now) = (Process::start(&services)?, Now { wall, uptime: Duration::ZERO });
+        let (process, now) = (start_process(&services)?, Now { wall, uptime: Duration::ZERO });
         desk.adopt(&process.blueprint);
         let mut local = Self {
             desk,
@@ -76,6 +79,7 @@ impl Local {
             now,
             keyless_turn: 0,
             untrimmed: (0, 0),
+            measured_at: Instant::now(),
             ended: None,
         };
         local.settle()?;
@@ -151,6 +155,10 @@ impl Local {
         if let Some(why) = &self.ended {
             return Err(why.as_str().into());
         }
+        if self.measured_at.elapsed() >= MEASURE_INTERVAL {
+            self.measure();
+            self.measured_at = Instant::now();
+        }
         let is_full = self.untrimmed.0 >= TRIM_RECORDS || self.untrimmed.1 >= TRIM_BYTES;
         if is_full && self.next_retry().or(self.idles_for()).is_none() && !self.desk.pause.is_asked() {
             self.trim()?;
@@ -183,11 +191,21 @@ impl Local {
         self.tasks().filter_map(|(_, task)| task.idles_until()).min().map(|at| at.saturating_sub(self.now.uptime))
     }
 
-    /// Brings the desk and the metrics up to date, which otherwise wait for time to pass.
+    /// Brings the desk and the metrics up to date.
     pub fn report(&mut self) {
+        self.measure();
+        self.observe();
+    }
+
+    /// Brings the workers' metrics up to date.
+    pub fn measure(&self) {
+        self.process.workers.iter().for_each(|worker| worker.report(self.now));
+    }
+
+    /// Brings the desk up to date: the state, and what queries are routed by.
+    pub fn observe(&mut self) {
         self.process.heed(&self.desk.pause);
         let Process { workers, coordinator, .. } = &self.process;
-        workers.iter().for_each(|worker| worker.report(self.now));
         self.desk.observe(coordinator, workers.iter().all(Worker::is_ready), &self.services.disk, self.now);
     }
 
@@ -212,7 +230,7 @@ impl Local {
         self.stop()?;
         let blueprint = &self.services.blueprint;
         self.services.disk = Arc::new(Disk::temporary(&blueprint.settings, &blueprint.shape.stores)?);
-        (self.process, self.ended) = (Process::start(&self.services)?, None);
+        (self.process, self.ended) = (start_process(&self.services)?, None);
         self.desk.adopt(&self.process.blueprint);
         self.settle().map(|()| self.report())
     }
@@ -250,6 +268,12 @@ impl Local {
         admin.purge(&Vec::from_iter(partitions.into_iter().zip(ends)));
         Ok(())
     }
+}
+
+fn start_process(services: &Services) -> Result<Process> {
+    let mut process = Process::start(services)?;
+    process.workers.iter_mut().for_each(|worker| worker.reports_itself = false);
+    Ok(process)
 }
 
 fn control_topics(blueprint: &Blueprint) -> impl Iterator<Item = Arc<str>> {

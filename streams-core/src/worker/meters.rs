@@ -49,7 +49,7 @@ impl Worker {
         if let Some(began) = self.meters.commit_began.take() {
             self.meters.commit_time.observe(now.uptime.saturating_sub(began));
         }
-        if !METERED || now.uptime < self.meters.report_at {
+        if !METERED || !self.reports_itself || now.uptime < self.meters.report_at {
             return;
         }
         // A paused or restoring worker sleeps while its lag changes.

@@ -65,6 +65,8 @@ pub(crate) struct Worker {
     has_met_outage: bool,
     /// It commits what it has, and its tasks then do nothing. Restores, standbys and queries go on.
     pub is_paused: bool,
+    /// If not, its owner calls [`Worker::report`].
+    pub reports_itself: bool,
     ended: bool,
 }
 
@@ -92,6 +94,7 @@ impl Worker {
             stopping_for: None,
             has_met_outage: false,
             is_paused: false,
+            reports_itself: true,
             ended: false,
         }
     }
