@@ -145,6 +145,10 @@ impl Log {
 
     /// The index of the first entry at or past `offset`.
     fn index_of(&self, offset: i64) -> usize {
+        // Every step asks each feed for more, and most are at the end.
+        if offset >= self.end {
+            return self.entries.len();
+        }
         self.entries.partition_point(|entry| entry.offset < offset)
     }
 
