@@ -102,10 +102,7 @@ impl Local {
             self.broker.create_topic(topic, self.partitions);
             self.process.survey_now();
         }
-        let partition = match record.key {
-            Some(key) => partition_for(key, self.partitions),
-            None => std::mem::replace(&mut self.keyless_turn, 0),
-        };
+        let partition = record.key.map_or(self.keyless_turn, |key| partition_for(key, self.partitions));
         if record.key.is_none() {
             self.keyless_turn = (partition + 1) % self.partitions;
         }

@@ -121,9 +121,7 @@ impl Follower {
     fn apply(&mut self, topic: &str, now: Now) -> Result<bool, Failure> {
         let (mut changed, mut full) = (false, false);
         if let Some(Held { partition, offset, record, .. }) = self.held.take_if(|held| held.retry_at <= now.uptime) {
-            let Record { key, value, timestamp, headers } = record;
-            let record = Record { key: key.as_deref(), value: value.as_deref(), timestamp, headers };
-            self.held = apply(&mut *self.writer, &record, Origin { topic, partition, offset }, now)?;
+            self.held = apply(&mut *self.writer, &record.as_raw(), Origin { topic, partition, offset }, now)?;
             changed = true;
         }
         for (partition, (feed, _)) in (0..).zip(&mut self.feeds) {

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use super::{Delivery, Sources};
 use crate::error::Result;
-use crate::record::Record;
 use crate::runtime::Local;
 use crate::time::millis;
 use crate::topology::ByteBatch;
@@ -56,9 +55,7 @@ impl LocalSources {
         }
         match self.parcels.recv_timeout(PATIENCE) {
             Ok(Parcel { topic, batch, processed }) => {
-                for Record { key, value, timestamp, headers } in batch {
-                    local.append(&topic, &Record { key: key.as_deref(), value: value.as_deref(), timestamp, headers });
-                }
+                batch.iter().for_each(|record| local.append(&topic, &record.as_raw()));
                 process(local)?;
                 processed.send(()).ok();
             }

@@ -8,7 +8,7 @@ use tracing::warn;
 use super::Delivery;
 use crate::broker::{Broker, BrokerError, BrokerResult, Destination, Edge, Write};
 use crate::error::{Error, Result};
-use crate::record::{Partition, Record, partition_for};
+use crate::record::{Partition, partition_for};
 use crate::time::{millis, secs};
 use crate::topology::{ByteBatch, TopicRole, TopicSpec};
 
@@ -53,16 +53,10 @@ impl TopicWriter {
             }
         };
         self.keyless_turn = (self.keyless_turn + 1) % destination.partitions;
-        for Record { key, value, timestamp, headers } in batch {
-            let partition = placing(key.as_deref(), self.unplaced, self.is_internal)
+        for record in batch {
+            let partition = placing(record.key.as_deref(), self.unplaced, self.is_internal)
                 .map_or(self.keyless_turn, |bytes| partition_for(bytes, destination.partitions));
-            let record = Record {
-                key: key.as_deref(),
-                value: value.as_deref(),
-                timestamp: *timestamp,
-                headers: headers.clone(),
-            };
-            if let Err(rejected) = writer.send(destination, partition, &record) {
+            if let Err(rejected) = writer.send(destination, partition, &record.as_raw()) {
                 return Ok(Err(rejected.into()));
             }
         }

@@ -17,6 +17,7 @@ use super::Transaction;
 use super::inputs::Input;
 use crate::broker::Admin;
 use crate::cluster::Layout;
+use crate::cluster::layout::width;
 use crate::codec::{Format, Json, Ordered};
 use crate::component::{Gauge, Scope};
 use crate::error::Result;
@@ -97,7 +98,7 @@ impl Timekeeper {
             ledgers.insert(index, (ledger, first));
         }
 
-        let tasks = part.sources.iter().map(|topic| layout.partitions[topic.0]).max().unwrap_or(0);
+        let tasks = width(part, &layout.partitions);
         let mut audiences = Vec::new();
         for &topic in shape.timing.topics.keys() {
             for (writer, node) in shape.writers(topic).enumerate().filter(|(_, node)| nodes.contains_key(node)) {
