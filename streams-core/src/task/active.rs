@@ -1,31 +1,29 @@
 //! A task that is processing.
 
 mod attempt;
+mod commit;
+mod opening;
 mod waiting;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::task::Waker;
 use std::time::Duration;
 
 use super::inputs::{Input, Turn, next_turn};
-use super::progress::Progress;
 use super::relay::Relay;
 use super::setback::Safeguard;
 use super::watermark::Timekeeper;
-use super::{Claim, Errands, Fault, Replica, Services, Transaction, catch_panic, replica};
-use crate::broker::{Committed, Fetch};
+use super::{Claim, Errands, Fault, Services, Transaction, catch_panic, replica};
 use crate::cluster::Layout;
 use crate::component::Scope;
-use crate::config::Guarantee;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::metrics::Sheet;
 use crate::metrics::catalog::{STREAM_TIME, TASK_IDLE};
-use crate::record::{Partition, TaskId};
+use crate::record::TaskId;
 use crate::store::Shard;
 use crate::time::{Clock, Now, Timestamp, Wake};
-use crate::topology::{Assembly, Lifecycle, Parts, StoreId};
+use crate::topology::{Lifecycle, Parts, StoreId};
 
 /// How a task's slice ended, from the least to the most urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,87 +73,10 @@ pub(crate) struct Task {
 }
 
 impl Task {
-    /// Builds the operators on restored state. [`Task::start`] must follow.
-    pub fn open(
-        id: TaskId,
-        services: &Services,
-        layout: &Layout,
-        claim: Claim,
-        replica: Replica,
-        fetch: &mut dyn Fetch,
-        now: Now,
-    ) -> Result<Self, Fault> {
-        let mut shards = replica.into_shards(now)?;
-        refuse_state_without_offsets(services, &claim, &shards)?;
-        let starts = claim.starts(services)?;
-        let topics = claim.partitions.iter().map(|partition| partition.topic.clone()).collect();
-        let scope = Rc::new(Scope::new(id.partition, topics, services.verify, &services.blueprint.metrics));
-        scope.wall.set(now.wall);
-        scope.time.record.set(now.wall);
-        claim.resume_clocks(&scope)?;
-
-        let mut assembly =
-            Assembly::new(scope.clone(), &services.executor, &services.disk, &services.blueprint, &mut shards);
-        let mut inputs = Vec::new();
-        for (partition, start) in claim.partitions.iter().zip(&starts) {
-            let readers = catch_panic(|| services.blueprint.readers(&partition.topic, &mut assembly))??;
-            let internal = services.blueprint.shape.is_repartition(&partition.topic);
-            let (feed, wait) = (fetch.open(partition, start.offset)?, services.blueprint.settings.input_wait);
-            inputs.push(Input::new(partition.clone(), feed, readers, internal, wait, &scope));
-        }
-        let shape = &services.blueprint.shape;
-        let relay = Relay::new(shape, layout, &shape.subtopologies[id.subtopology], &inputs);
-        let timekeeper = Timekeeper::new(id, &services.blueprint, layout, &inputs, &mut assembly, now)?;
-        let timed = assembly.link_watermarks(shape, &shape.subtopologies[id.subtopology]);
-        let errands =
-            Errands { all: assembly.take_errands(), executor: services.executor.clone(), waker: Waker::noop().clone() };
-        let (operators, parts) = assembly.finish();
-        let settled = starts.iter().map(|start| start.offset).collect();
-        let touched = starts.iter().any(|start| start.chosen);
-        let services = services.clone();
-        Ok(Self {
-            id,
-            services,
-            scope,
-            inputs,
-            relay,
-            operators,
-            timed,
-            errands,
-            was_crowded: false,
-            flushed: 0,
-            timekeeper,
-            next_tick: Wake::Never,
-            parts,
-            shards,
-            claim,
-            settled,
-            touched,
-            sweeping: true,
-            logged: vec![],
-            idle_since: now.uptime,
-            safeguard: None,
-        })
-    }
-
     /// The tasks upstream may read other topics now.
     pub fn refit(&mut self, layout: &Layout) {
         let shape = &self.services.blueprint.shape;
         self.relay = Relay::new(shape, layout, &shape.subtopologies[self.id.subtopology], &self.inputs);
-    }
-
-    /// `waker` is woken whenever an async call or an emitter can go on.
-    pub fn start(&mut self, waker: Waker, out: &mut Transaction) -> Result<(), Fault> {
-        self.errands.waker = waker;
-        let (sent, restored) = (out.sent, self.scope.restored_deadlines.borrow().clone());
-        self.guarded(|task| {
-            Ok(task.operators.iter().rev().try_for_each(|operator| operator.borrow_mut().start(out))?)
-        })?;
-        // A new wall-clock deadline is committed too, or frequent restarts would put it off for ever.
-        let new_deadlines = *self.scope.wall_deadlines.borrow() != restored;
-        self.touched |= out.sent != sent || new_deadlines || self.shards.values().any(Shard::is_dirty);
-        self.touched |= self.has_unfinished_errands();
-        Ok(())
     }
 
     /// Processes records until `budget` is spent.
@@ -323,61 +244,6 @@ impl Task {
         self.shards.values().map(Shard::offset).sum()
     }
 
-    /// Sends all that is held in memory downstream and to the changelogs. Returns the changelogs written.
-    pub fn flush(&mut self, out: &mut Transaction) -> Result<Vec<Partition>, Fault> {
-        self.guarded(|task| {
-            let unflushed = &task.operators[std::mem::take(&mut task.flushed)..];
-            unflushed.iter().try_for_each(|operator| operator.borrow_mut().flush(out))?;
-            if let Some(keeper) = &mut task.timekeeper {
-                keeper.report(&task.inputs, out)?;
-            }
-            let mut written = Vec::new();
-            for (store, shard) in task.shards.iter_mut().filter(|(_, shard)| shard.is_dirty()) {
-                let spec = task.services.blueprint.shape.store(*store);
-                let flushed = match &spec.changelog {
-                    Some(topic) => {
-                        let changelog = Partition::new(topic.clone(), task.id.partition);
-                        let flushed = shard.flush(&mut out.changelog(&changelog));
-                        task.logged.push(*store);
-                        written.push(changelog);
-                        flushed
-                    }
-                    None => shard.flush(&mut |_| Ok(())),
-                };
-                flushed.map_err(|error| error.context(format_args!("cannot save the store `{}`", spec.name)))?;
-            }
-            Ok(written)
-        })
-    }
-
-    /// The offsets to commit. The task counts them as its own at once: if the commit fails, it is dropped.
-    pub fn stamp(&mut self, stamp: String) -> Result<Vec<(Partition, Committed)>> {
-        let deadlines = self.scope.wall_deadlines.borrow().clone();
-        let metadata = Progress::new(stamp, self.scope.now(Clock::Stream), deadlines, self.scope.watermarks.kept())
-            .with_sweeps(&self.scope.sweeps.borrow())
-            .encode()?;
-        self.settled = self.inputs.iter().map(Input::position).collect();
-        let committed = self.settled.iter().map(|&offset| Committed { offset, metadata: metadata.clone() });
-        self.claim.committed = committed.clone().map(Some).collect();
-        Ok(self.inputs.iter().map(|input| input.partition.clone()).zip(committed).collect())
-    }
-
-    /// The commit has succeeded. `ends` yields the end of each changelog that [`Task::flush`] returned.
-    pub fn committed(&mut self, ends: &mut impl Iterator<Item = i64>, now: Now) -> Result<()> {
-        (self.touched, self.was_crowded) = (false, false);
-        self.scope.tallies.publish();
-        self.inputs.iter_mut().for_each(|input| input.committed(now));
-        let logged = std::mem::take(&mut self.logged);
-        for (store, shard) in &mut self.shards {
-            shard.committed(logged.contains(store).then(|| ends.next()).flatten(), now)?;
-            if self.services.verify {
-                // The cache would otherwise hide a lossy codec until the first restore.
-                shard.forget_decoded()?;
-            }
-        }
-        Ok(())
-    }
-
     /// Brings the metrics up to date. Only between commits.
     pub fn report(&self, sheet: &mut Sheet, now: Now) {
         self.scope.tallies.publish();
@@ -400,30 +266,4 @@ impl Task {
         // The operators go last, so that what a processor writes as it closes cannot reach the checkpoint.
         std::mem::take(&mut self.shards).into_values().try_for_each(|shard| shard.close(now))
     }
-}
-
-/// Reading the inputs again from their start would count everything twice.
-fn refuse_state_without_offsets(
-    services: &Services,
-    claim: &Claim,
-    shards: &BTreeMap<StoreId, Shard>,
-) -> Result<(), Fault> {
-    let blueprint = &services.blueprint;
-    // At least once, a crash before the first commit leaves just this.
-    if blueprint.settings.guarantee == Guarantee::AtLeastOnce || claim.committed.iter().any(Option::is_some) {
-        return Ok(());
-    }
-    for (store, shard) in shards {
-        let spec = blueprint.shape.store(*store);
-        if spec.changelog.is_some() && !shard.is_blank() {
-            claim.confirm(services)?;
-            return Err(Fault::Fatal(Error::from(format!(
-                "the store `{}` has state, but {} has no committed offset: the group's offsets were deleted or have \
-                 expired. Set them with Kafka's `kafka-consumer-groups --reset-offsets` to keep the state, or start \
-                 afresh with the `reset` command",
-                spec.name, claim.partitions[0]
-            ))));
-        }
-    }
-    Ok(())
 }
