@@ -1,5 +1,8 @@
 //! One process's side of the protocol, as a state machine: join, report, plan, run, hold, and join again.
 
+mod negotiation;
+mod supervision;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::task::Waker;
@@ -8,23 +11,19 @@ use std::time::Duration;
 use super::channel::Channel;
 use super::crew::Crew;
 use super::member::{self, Change, Member};
-use super::records::{Control, Identity, Plan, Report};
-use super::report::{self, Standings};
-use super::{Directory, Layout, Notice, Order, layout, patterns, planner, topics};
+use super::records::{Control, Identity, Report};
+use super::report::Standings;
+use super::{Directory, Layout, Notice, Order, topics};
 use crate::broker::{Broker, BrokerError, BrokerResult, Membership};
-use crate::config::{Guarantee, Settings};
+use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::record::{Partition, TaskId};
 use crate::store::Disk;
 use crate::time::{Now, Wake};
-use crate::topology::{Shape, Subtopology};
+use crate::topology::Shape;
 
 /// A generation that has no plan by then is given up.
 const PLAN_TIMEOUT: Duration = Duration::from_secs(5);
-/// How long a warm task waits for the others, so that one rebalance moves them all.
-const MOVE_DELAY: Duration = Duration::from_secs(5);
-/// How often topics are checked for new partitions, and patterns for new topics.
-const SURVEY_INTERVAL: Duration = Duration::from_secs(10);
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 
 enum Phase {
@@ -254,126 +253,6 @@ impl Coordinator {
                 self.phase = Phase::Joining;
             }
         }
-    }
-
-    fn negotiate(&mut self, uptime: Duration) -> BrokerResult<Wake> {
-        // While this instance was out of the group, the application may have been reset.
-        if self.standings.is_stale && matches!(self.phase, Phase::Planning(Round { has_reported: false, .. })) {
-            self.survey()?;
-        }
-        let Phase::Planning(round) = &mut self.phase else { return Ok(Wake::Now) };
-        let generation = round.member.generation;
-        if uptime >= round.deadline {
-            tracing::warn!(generation, "no plan arrived; starting another generation");
-            return Ok(self.rebalance());
-        }
-        if !round.has_reported {
-            let open = self.crew.open_tasks().map(|(_, warmth)| warmth);
-            self.channel.publish(&Control::Report(Report {
-                generation,
-                member: Identity {
-                    member_id: round.member.member_id.clone(),
-                    instance: member::instance_name(&self.settings, &self.disk),
-                    threads: self.settings.threads,
-                    endpoint: self.endpoint.clone(),
-                    shard: self.settings.shard.map(|shard| shard.index),
-                },
-                zone: report::zone(&self.settings),
-                tags: self.settings.rack_tags.clone(),
-                shard: self.settings.shard,
-                subtopologies: self.standings.offers(&self.shape, &self.layout, &self.disk.offsets(), open),
-            }))?;
-            round.has_reported = true;
-            return Ok(Wake::Now);
-        }
-        if round.owes_plan {
-            if round.peers.is_empty() {
-                round.peers = self.member.peers()?;
-            }
-            if round.peers.is_empty() {
-                return Ok(Wake::At(uptime + RETRY_DELAY));
-            }
-            if let Some(reports) = round.peers.iter().map(|id| self.reports.get(&(generation, id.clone()))).collect() {
-                // A write that fails may still arrive, and a generation must never have two plans.
-                round.owes_plan = false;
-                let plan = planner::plan(generation, reports, self.settings.standby_replicas);
-                self.channel.publish(&Control::Plan(plan))?;
-                return Ok(Wake::Now);
-            }
-        }
-        Ok(Wake::At(round.deadline))
-    }
-
-    fn obey(&mut self, plan: Plan) {
-        let Phase::Planning(Round { member, .. }) = &self.phase else { return };
-        let generation = member.generation;
-        if plan.generation != generation {
-            return;
-        }
-        let Some(share) = planner::share(&plan, &member.member_id, &self.shape) else { return };
-        tracing::info!(
-            generation,
-            instances = plan.members.len(),
-            active = share.active.len(),
-            standby = share.standby.len(),
-            "running a new plan"
-        );
-        self.crew.run(member, &self.layout, &share.active, &share.standby);
-        self.directory = Directory::new(&plan, &member.member_id, &self.shape, &self.crew.orders).map(Arc::new);
-        if self.settings.guarantee == Guarantee::ExactlyOnce {
-            let departed = planner::departed_workers(&self.roster, &plan.members, &member.member_id);
-            self.abandoned = departed.map(|(name, worker)| member::writer_id(&self.settings, name, worker)).collect();
-        }
-        self.roster = plan.members;
-        self.reports.retain(|(reported, _), _| *reported > generation);
-        self.standings.is_stale = false;
-        self.standings.warm.retain(|task| share.standby.binary_search(task).is_ok());
-        let tasks = share.active.iter().chain(&share.standby).copied().collect();
-        self.phase = Phase::Running { generation, warming: share.warming, move_at: None, tasks };
-    }
-
-    fn supervise(&mut self, uptime: Duration) -> BrokerResult<Wake> {
-        // Making a writer aborts the id's open transaction, which new owners would otherwise wait out.
-        if let Some(id) = self.abandoned.pop() {
-            if let Err(error) = self.broker.writer(Some(&id)) {
-                tracing::warn!("any transaction that `{id}` left open must time out: {error}");
-            }
-            return Ok(Wake::Now);
-        }
-        let Phase::Running { warming, move_at, tasks, .. } = &mut self.phase else { return Ok(Wake::Now) };
-        if !warming.is_disjoint(&self.standings.warm)
-            && (warming.is_subset(&self.standings.warm) || uptime >= *move_at.get_or_insert(uptime + MOVE_DELAY))
-        {
-            return Ok(self.rebalance());
-        }
-        if uptime >= *self.survey_at.get_or_insert(uptime + SURVEY_INTERVAL) {
-            self.survey_at = None;
-            let is_assigned = |store: &str, partition| {
-                let has_store = |part: &Subtopology| part.stores.iter().any(|&id| *self.shape.store(id).name == *store);
-                let subtopology = self.shape.subtopologies.iter().position(has_store);
-                subtopology.is_some_and(|subtopology| tasks.contains(&TaskId { subtopology, partition }))
-            };
-            self.disk.clean_up(is_assigned, self.settings.state_cleanup_delay, uptime);
-            let fresh = self.survey()?;
-            if fresh != *self.layout {
-                tracing::info!("a topic has gained partitions, or other topics match a pattern");
-                if fresh.matched != self.layout.matched {
-                    self.member.read(fresh.source_topics(&self.shape));
-                }
-                self.layout = Arc::new(fresh);
-                return Ok(self.rebalance());
-            }
-        }
-        Ok(Wake::Never)
-    }
-
-    /// The layout as the topics now have it. Fails if the state no longer fits them.
-    fn survey(&self) -> BrokerResult<Layout> {
-        let matching = patterns::discover(self.broker.admin(), &self.shape)?;
-        let mut names = layout::names(&self.shape);
-        names.extend(matching.iter().map(String::as_str));
-        let existing = layout::existing(&names, self.broker.admin().describe(&names)?);
-        layout::refresh(&self.shape, &self.layout, &existing).map_err(|error| BrokerError::Fatal(error.to_string()))
     }
 
     /// The workers carry on until the group answers by ending the generation.
