@@ -3,6 +3,7 @@
 mod at_least_once;
 pub(super) mod balances;
 mod dead_letters;
+mod finatra;
 mod lookups;
 mod outside;
 pub(super) mod regrouping;
