@@ -4,6 +4,7 @@ mod at_least_once;
 pub(super) mod balances;
 mod dead_letters;
 mod finatra;
+mod hooks;
 mod lookups;
 mod outside;
 pub(super) mod regrouping;
