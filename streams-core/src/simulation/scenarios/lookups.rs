@@ -9,6 +9,7 @@ use crate::simulation::scenario::{Scenario, Script, Topics};
 use crate::simulation::simulate;
 
 const ITEMS: i64 = 8;
+const SALES_PER_ITEM: i64 = 6;
 
 #[state_store(name = "prices", ttl = secs(3600))]
 struct Prices(VersionedStore<i64, i64>);
@@ -43,7 +44,12 @@ impl Topology for Shop {
                 (sale, price.copied())
             })
             .left_join("coded", &codes, |priced, code| format!("{priced:?} {code:?}"))
+            .join("known", &codes, |receipt, _| receipt)
             .to(self.receipts);
+        self.sales
+            .stream()
+            .join_global(&self.names.global_table(), |item, _| *item, |_, name| name.clone())
+            .for_each(|item, name| assert_eq!(name, format!("item {item}")));
         Ok(())
     }
 }
@@ -57,7 +63,7 @@ impl Scenario for Shop {
             input.send(Self::NAMES, item, format!("item {item}"));
             input.send(Self::PRICES, item, (rng.u8(..6) > 0).then(|| rng.i64(1..1000)));
             input.send(Self::CODES, 1000 + item, item);
-            for sale in 0..6 {
+            for sale in 0..SALES_PER_ITEM {
                 input.send(Self::SALES, rng.i64(0..=item), sale);
             }
             input.send(Self::PRICES, rng.i64(0..=item), rng.i64(1..1000));
@@ -67,6 +73,7 @@ impl Scenario for Shop {
     fn outcome(topics: &Topics<Self>) -> Self::Outcome {
         let receipts = topics.by_key(Self::RECEIPTS);
         assert!(receipts.values().flatten().all(|receipt| !receipt.ends_with("None")), "a sale overtook its code");
+        assert_eq!(receipts.values().flatten().count() as i64, ITEMS * SALES_PER_ITEM);
         receipts
     }
 }

@@ -9,6 +9,7 @@ mod lookups;
 mod outside;
 pub(super) mod regrouping;
 mod table_joins;
+mod tables;
 pub(super) mod ticks;
 mod transfers;
 mod waiting;
