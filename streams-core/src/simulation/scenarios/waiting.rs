@@ -1,4 +1,4 @@
-//! What waits for the watermark besides windows: a join of an input with a regrouped one, timers, and suppression.
+//! What else waits for the watermark: joins of an input with a regrouped one, timers, delay and suppression.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -37,21 +37,27 @@ struct App {
     echoes: Output<String, i64>,
     #[topic("thinned")]
     thinned: Output<String, i64>,
+    #[topic("delayed")]
+    delayed: Output<String, i64>,
 }
 
 impl Topology for App {
     fn build(self) -> Result<()> {
         let (orders, window) = (self.orders.stream(), JoinWindow::around(millis(200), millis(500)).grace(secs(0)));
         let payments = self.payments.stream().select_key(|_, payment| (payment % 6).to_string());
+        let join = |name: &str| orders.clone().within(name, payments.clone(), window);
+        join("inner").inner(|a, b| (Some(*a), Some(*b))).to(self.pairs);
+        join("left").left(|a, b| (Some(*a), b.copied())).to(self.pairs);
         orders.clone().outer_join_within("paid", payments, window, |a, b| (a.copied(), b.copied())).to(self.pairs);
         orders.clone().apply("echo", Echo::supplier()).to(self.echoes);
+        orders.clone().delay("held", millis(300)).to(self.delayed);
         orders.select_key(|_, order| order.to_string()).suppress("thin", millis(400)).to(self.thinned);
         Ok(())
     }
 }
 
 impl Scenario for App {
-    type Outcome = (BTreeMap<String, Vec<(Option<i64>, Option<i64>)>>, [BTreeMap<String, Vec<i64>>; 2]);
+    type Outcome = (BTreeMap<String, Vec<(Option<i64>, Option<i64>)>>, [BTreeMap<String, Vec<i64>>; 3]);
 
     const LINGER: Duration = secs(20);
 
@@ -62,7 +68,10 @@ impl Scenario for App {
     }
 
     fn outcome(topics: &Topics<Self>) -> Self::Outcome {
-        (topics.sorted_by_key(Self::PAIRS), [topics.by_key(Self::ECHOES), topics.by_key(Self::THINNED)])
+        (
+            topics.sorted_by_key(Self::PAIRS),
+            [Self::ECHOES, Self::THINNED, Self::DELAYED].map(|topic| topics.by_key(topic)),
+        )
     }
 }
 

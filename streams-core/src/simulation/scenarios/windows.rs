@@ -51,6 +51,14 @@ impl Topology for App {
         self.close(&thirds().windowed_by(Windows::sliding(millis(300)).grace(secs(0))).count("slides"), "sliding");
         self.close(&thirds().windowed_by(Sessions::with_gap(millis(200)).grace(secs(0))).count("visits"), "session");
 
+        // These have no combiner, so each record is added to each of its windows.
+        let wide = || regrouped.clone().map_values(i64::from).group_by_key();
+        let halves = Windows::hopping(secs(1), millis(500)).grace(secs(0));
+        self.close(&wide().windowed_by(halves).reduce("highest", i64::max), "reduced");
+        let add = |total: &mut i64, amount: i64| *total += amount;
+        let gaps = Sessions::with_gap(millis(300)).grace(secs(0));
+        self.close(&wide().windowed_by(gaps).aggregate("spent", || 0, add, add), "aggregated");
+
         let seconds = |time: Timestamp| {
             let start = Timestamp(time.0 - time.0 % 1000);
             std::iter::once(start..start + secs(1))
