@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use fastrand::Rng;
 use streams_core::prelude::*;
-use streams_core::{Either, Grouped};
+use streams_core::{Either, Emit, Grouped, WindowResult};
 
 use crate::history::Topic::{A, B};
 use crate::history::{self, History, Message, Topic, group, serial};
@@ -22,7 +22,15 @@ pub fn scenarios() -> Vec<Scenario> {
     // Kafka Streams gives up on unmatched records before it joins the record whose time ends their wait.
     let order: fn(&mut Vec<Message>) = |results| results.sort_by_key(|it| (it.timestamp, it.value.clone()));
     let join = |name, build| Scenario { generate: sparse, overlook: order, ..exact(name, &[A, B], build) };
+    // Kafka Streams has no `results`. Its updates and final results are not dated with a watermark.
+    let undated: fn(&mut Vec<Message>) = |results| results.iter_mut().for_each(|it| it.timestamp = 0);
+    let results = exact("Timed.results", &[A], |inputs| {
+        let counts = groups(&inputs.a).windowed_by(Windows::tumbling(millis(50)).grace(millis(20))).count("w");
+        let on_time = counts.results(Emit::OpenAndClosed).filter(|_, it| !matches!(it, WindowResult::Restatement(_)));
+        text(on_time.map_values(|result| format!("{result:?}")))
+    });
     vec![
+        Scenario { overlook: undated, ..results },
         exact("Timed.tumblingWithLateRecords", &[A], |inputs| {
             text(groups(&inputs.a).windowed_by(Windows::tumbling(millis(50)).grace(millis(20))).count("w").updates())
         }),

@@ -28,6 +28,14 @@ class Timed extends Values {
         return JoinWindows.ofTimeDifferenceAndGrace(ofMillis(0), ofMillis(80)).before(ofMillis(before)).after(ofMillis(after));
     }
 
+    static KStream<?, ?> results(StreamsBuilder builder) {
+        KTable<Windowed<String>, Long> counts = groups(builder).windowedBy(TUMBLING).count();
+        KStream<Windowed<String>, String> open = counts.toStream().mapValues(count -> "Open(" + count + ")");
+        KStream<Windowed<String>, String> closed = counts.suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()))
+            .toStream().mapValues(count -> "Closed(" + count + ")");
+        return open.merge(closed);
+    }
+
     static KStream<?, ?> tumblingWithLateRecords(StreamsBuilder builder) {
         return groups(builder).windowedBy(TUMBLING).count().toStream();
     }
