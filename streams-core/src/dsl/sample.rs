@@ -28,7 +28,7 @@ impl<K: Key, V: Data> Grouped<K, V> {
     /// Keeps up to `size` of each key's values, and their count, in a store. It emits nothing.
     ///
     /// With an `expiry`, a key's sample is deleted once the watermark is that far past its first record, and
-    /// counted by `<store>.expired`.
+    /// counted by `<store>.expired`. A record of the key that is dated later than that begins the next sample.
     ///
     /// ```
     /// # use streams_core::__private::example::*;
@@ -41,7 +41,7 @@ impl<K: Key, V: Data> Grouped<K, V> {
     /// assert_eq!((sample.count, sample.values.len()), (3, 2));
     /// ```
     pub fn sample(self, store: impl Materialized<K, Sample<V>>, size: usize, expiry: Option<Duration>) {
-        let store = store.choice();
+        let (store, lifetime) = (store.choice(), expiry);
         let (input, name) = (self.stream.by_key(&store.name), store.name.clone());
         let output = input.child::<(), ()>("sample");
         let (samples, expiry) = output.declare(&name, |declare| {
@@ -64,14 +64,19 @@ impl<K: Key, V: Data> Grouped<K, V> {
                 // The draw depends only on the input, so processing it again gives the same sample.
                 partitioning_bytes(&key, &mut bytes)?;
                 let seed = u64::from(murmur2::murmur2(&bytes, 0)).rotate_left(32) ^ timestamp.0.cast_unsigned();
-                let is_first = samples.modify(&key, Headers::default(), |row| {
-                    row.timestamp = row.timestamp.max(timestamp);
+                let (is_first, has_expired) = samples.modify(&key, Headers::default(), |row| {
+                    // A row is dated by its first record. The watermark trails the records, in a backlog by far.
+                    let is_past = lifetime.is_some_and(|lifetime| timestamp > row.timestamp + lifetime);
+                    let has_expired = is_past && row.value.take().is_some();
+                    if row.value.is_none() {
+                        row.timestamp = timestamp;
+                    }
                     let sample = row.value.get_or_insert_with(|| Sample { count: 0, values: Vec::new() });
                     sample.offer(value, size, seed);
-                    sample.count == 1
+                    (sample.count == 1, has_expired)
                 })?;
                 match &expiry {
-                    Some(expiry) if is_first => expiry.borrow_mut().start(&key, timestamp),
+                    Some(expiry) if is_first => expiry.borrow_mut().start(&key, timestamp, has_expired),
                     _ => Ok(()),
                 }
             }))
@@ -101,7 +106,10 @@ struct Expiry<K, V> {
 }
 
 impl<K: Key, V: Data> Expiry<K, V> {
-    fn start(&mut self, key: &K, first: Timestamp) -> Result<()> {
+    fn start(&mut self, key: &K, first: Timestamp, replaces_one: bool) -> Result<()> {
+        if replaces_one {
+            self.expired.increment();
+        }
         if first + self.after <= self.watermark.get() {
             self.watermark.look_again();
         }
@@ -114,8 +122,15 @@ impl<K: Key, V: Data> Lifecycle for Expiry<K, V> {
         self.watermark.rise();
         for _ in 0..SLICE {
             let Some(Record { key: (_, key), .. }) = self.agenda.pop(self.watermark.get())? else { return Ok(()) };
-            self.samples.discard(&key)?;
-            self.expired.increment();
+            // The entry may be that of an earlier sample, or from a build with a shorter expiry.
+            match self.samples.read_stamped(&key, |row| row.map(|(_, first)| first + self.after))? {
+                Some(due) if due > self.watermark.get() => self.agenda.insert(due, &key, ())?,
+                Some(_) => {
+                    self.samples.discard(&key)?;
+                    self.expired.increment();
+                }
+                None => {}
+            }
         }
         self.watermark.look_again();
         Ok(())

@@ -85,3 +85,21 @@ fn a_sample_keeps_some_values_and_their_count_until_it_expires() -> Result<()> {
     assert_eq!((rig.0.get::<Samples>("K")?, rig.0.counter("samples.expired")), (None, Some(1)));
     Ok(())
 }
+
+#[test]
+fn a_record_past_a_samples_expiry_begins_the_next_one() -> Result<()> {
+    let records = [("k", 1, 1000), ("k", 2, 2000), ("k", 3, 100_000), ("k", 4, 101_000)];
+    for together in [1, records.len()] {
+        let mut rig = Rig::new(|a, b| {
+            a.stream().group_by(|key, _| key.to_uppercase()).sample(Samples::store(), 5, Some(secs(60)));
+            text(b.stream())
+        })?;
+        records.chunks(together).try_for_each(|backlog| rig.backlog(backlog.to_vec()).map(drop))?;
+        rig.a("other", 0, 160_000)?;
+        assert_eq!(rig.0.get::<Samples>("K")?, Some(Sample { count: 2, values: vec![3, 4] }));
+        assert_eq!(rig.0.counter("samples.expired"), Some(1));
+        rig.a("other", 0, 160_001)?;
+        assert_eq!((rig.0.get::<Samples>("K")?, rig.0.counter("samples.expired")), (None, Some(2)));
+    }
+    Ok(())
+}
