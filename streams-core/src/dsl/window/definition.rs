@@ -93,7 +93,8 @@ impl Windows {
         Self::of(Kind::Sliding { size: whole_millis(size) })
     }
 
-    /// `containing` gives the windows that a time lies in, such as its calendar month. A window is known by its start.
+    /// `containing` gives the windows that a time lies in, such as its calendar month. A window is known by its start,
+    /// so two with one start are an error.
     ///
     /// ```
     /// # use streams_core::__private::example::*;

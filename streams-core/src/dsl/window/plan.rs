@@ -128,6 +128,12 @@ impl Plan {
                     let (start, end, time) = (start.0, end.0, time.0);
                     return Err(format!("its custom window, {start}..{end}, does not contain its time, {time}").into());
                 }
+                // They would share one row.
+                windows.sort_unstable_by_key(|window| window.start);
+                if let Some(pair) = windows.windows(2).find(|pair| pair[0].start == pair[1].start) {
+                    let start = pair[0].start.0;
+                    return Err(format!("two of its custom windows start at {start}; aggregate them separately").into());
+                }
             }
         }
         Ok(())

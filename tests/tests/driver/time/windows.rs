@@ -121,4 +121,6 @@ fn windows_that_cannot_work_are_refused_by_name() {
     assert!(refusal(Windows::hopping(secs(1), secs(2)).grace(secs(0))).contains("by no more than their size"));
     let elsewhere = Windows::custom(|_| Some(Timestamp(0)..Timestamp(10))).grace(secs(0));
     assert!(refusal(elsewhere).contains("offset 0: its custom window, 0..10, does not contain its time, 50"));
+    let nested = Windows::custom(|_| [Timestamp(0)..Timestamp(100), Timestamp(0)..Timestamp(1000)]).grace(secs(0));
+    assert!(refusal(nested).contains("two of its custom windows start at 0"));
 }
