@@ -13,6 +13,7 @@ use super::{Sessions, WindowedTable, Windowing, Windows, wire};
 use crate::codec::{Data, Key};
 use crate::dsl::aggregate::{Fold, Summable, adding, merging, reducing, starting_with, summing};
 use crate::dsl::materialized::StoreChoice;
+use crate::dsl::timed::check_time;
 use crate::dsl::wiring::{Recipe, StateStore, StoreOf, StoreOptions};
 use crate::dsl::{Grouped, Stream};
 use crate::record::Record;
@@ -318,6 +319,7 @@ impl<K: Key, V: 'static, W> WindowedGroup<K, V, W> {
             let (mut next, plan, scope) = (outlet.build(task)?, geometry.clone(), task.scope.clone());
             let (mut scratch, mut stragglers) = (Vec::new(), Timestamp::MIN);
             Ok(edge(move |record: Record<K, V>, out| {
+                check_time(record.timestamp)?;
                 let mut pane = plan.pane(record.timestamp, &mut scratch)?;
                 // A record that may be late must stay alone.
                 if pane.end <= plan.closed_through(scope.now(Clock::Stream) - millis(1)) {

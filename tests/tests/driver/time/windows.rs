@@ -124,3 +124,14 @@ fn windows_that_cannot_work_are_refused_by_name() {
     let nested = Windows::custom(|_| [Timestamp(0)..Timestamp(100), Timestamp(0)..Timestamp(1000)]).grace(secs(0));
     assert!(refusal(nested).contains("two of its custom windows start at 0"));
 }
+
+#[test]
+fn a_time_before_1970_is_not_combined_into_the_first_window() -> Result<()> {
+    let mut rig = Rig::new(|a, _| {
+        let all = a.stream().map_timestamp(|_, time, _| Timestamp(*time)).group_by(|_, _| "all".to_owned());
+        windows(all.windowed_by(Windows::tumbling(millis(10)).grace(millis(0))).count("counts").updates())
+    })?;
+    let error = rig.backlog([("k", 5, 1), ("k", -3, 2)]).unwrap_err().to_string();
+    assert!(error.contains("its timestamp, -3, has no window"), "{error}");
+    Ok(())
+}
