@@ -17,8 +17,9 @@ pub struct Movement {
 }
 
 impl Movement {
-    fn signed_quantity(&self) -> i64 {
-        if self.kind.eq_ignore_ascii_case("ADD") { self.quantity } else { -self.quantity }
+    fn signed_quantity(self) -> Result<i64> {
+        let sign = if self.kind.eq_ignore_ascii_case("ADD") { 1 } else { -1 };
+        Ok(self.quantity.checked_mul(sign).ok_or("its quantity overflows 64 bits when it is subtracted")?)
     }
 }
 
@@ -26,9 +27,10 @@ pub fn totals(movements: Input<String, Movement>, zone: Zone) -> Stream<WindowSt
     movements
         .timed_by(move |movement| zone.read(&movement.transaction_time))
         .stream()
+        .try_map_values(Movement::signed_quantity)
         .group_by_key()
         .windowed_by(Windows::hopping(secs(60), secs(20)).grace(secs(5)))
-        .sum("inventory-total", Movement::signed_quantity)
+        .sum("inventory-total", |quantity| *quantity)
         .updates()
         .map(|item, total| (item.by_start(), total))
 }

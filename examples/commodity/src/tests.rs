@@ -168,6 +168,13 @@ fn inventory_is_totalled_by_its_own_dates() -> Result<()> {
 }
 
 #[test]
+fn a_quantity_that_cannot_be_subtracted_is_a_bad_record() -> Result<()> {
+    let error = Shop::new()?.movement("REMOVE", i64::MIN, "2024-03-01 10:00:50").unwrap_err().to_string();
+    assert!(error.contains("overflows 64 bits"), "{error}");
+    Ok(())
+}
+
+#[test]
 fn dates_are_in_the_configured_zone() -> Result<()> {
     let mut shop = Shop::with(Config::default().set("time.zone", "Asia/Jakarta"))?;
     shop.movement("ADD", 1, "2024-03-01 17:00:50")?;
