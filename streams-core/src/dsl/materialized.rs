@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use super::Stream;
-use super::wiring::{StateStore, StoreOf, StoreOptions};
+use super::wiring::{StateStore, StoreKind, StoreOf, StoreOptions};
 use crate::codec::{Data, Key};
 use crate::store::KeyValueStore;
 use crate::topology::StoreHandle;
@@ -27,6 +27,16 @@ pub struct StoreChoice<K, V> {
 }
 
 impl<K: Key, V: Data> StoreChoice<K, V> {
+    /// A persistent store with the default codecs.
+    pub(crate) fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), options: StoreOptions::default(), declared_by: None }
+    }
+
+    /// The store that a `#[state_store]` declares.
+    pub(crate) fn of<S: StateStore<Inner: StoreKind<Key = K, Value = V>>>() -> Self {
+        Self { name: S::NAME.to_owned(), options: S::options(), declared_by: Some(TypeId::of::<S>()) }
+    }
+
     /// Names the node that `output` comes from, and gives it the store.
     pub(crate) fn declare<K2, V2>(self, output: &Stream<K2, V2>) -> StoreHandle<K, V> {
         output.declare(&self.name, |declare| declare.key_value(&self.name, self.options, self.declared_by))
@@ -41,12 +51,12 @@ impl<K, V> Materialized<K, V> for StoreChoice<K, V> {
 
 impl<K: Key, V: Data> Materialized<K, V> for &str {
     fn choice(self) -> StoreChoice<K, V> {
-        StoreChoice { name: self.to_owned(), options: StoreOptions::default(), declared_by: None }
+        StoreChoice::named(self)
     }
 }
 
 impl<K: Key, V: Data, S: StateStore<Inner = KeyValueStore<K, V>>> Materialized<K, V> for StoreOf<S> {
     fn choice(self) -> StoreChoice<K, V> {
-        StoreChoice { name: S::NAME.to_owned(), options: S::options(), declared_by: Some(TypeId::of::<S>()) }
+        StoreChoice::of::<S>()
     }
 }

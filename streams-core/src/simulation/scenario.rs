@@ -99,10 +99,7 @@ pub(super) struct Topics<A> {
 
 impl<A: Scenario> Topics<A> {
     /// Creates each declared topic.
-    pub fn create(broker: &Embedded, partitions: i32) -> Self
-    where
-        A: Scenario,
-    {
+    pub fn create(broker: &Embedded, partitions: i32) -> Self {
         let blueprint = build::<A>(A::settings());
         let declared = blueprint.shape.topics.iter().filter(|topic| topic.role != TopicRole::Repartition);
         for topic in declared {

@@ -1,6 +1,5 @@
 //! Making a table of a topic or a stream.
 
-use std::any::TypeId;
 use std::sync::Arc;
 
 use super::view::Rows;
@@ -86,8 +85,7 @@ impl<K: Key, V: Data> TableStore<K, V> for &str {
 
 impl<K: Key, V: Data, S: StateStore<Inner: TableKind<Key = K, Value = V>>> TableStore<K, V> for StoreOf<S> {
     fn fill(self, changes: Stream<K, Option<V>>) -> Table<K, V> {
-        let store = StoreChoice { name: S::NAME.into(), options: S::options(), declared_by: Some(TypeId::of::<S>()) };
-        S::Inner::fill(store, changes)
+        S::Inner::fill(StoreChoice::of::<S>(), changes)
     }
 }
 

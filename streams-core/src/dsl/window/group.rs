@@ -1,6 +1,5 @@
 //! The aggregates of a stream that is grouped by key and window.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use crate::codec::{Data, Key};
 use crate::dsl::aggregate::{Fold, Summable, adding, merging, reducing, starting_with, summing};
 use crate::dsl::materialized::StoreChoice;
 use crate::dsl::timed::check_time;
-use crate::dsl::wiring::{Recipe, StateStore, StoreOf, StoreOptions};
+use crate::dsl::wiring::{Recipe, StateStore, StoreOf};
 use crate::dsl::{Grouped, Stream};
 use crate::record::Record;
 use crate::store::{Session, SessionStore, WindowStore};
@@ -44,19 +43,19 @@ pub trait MaterializedWindows<K, A, W: Windowing> {
 
 impl<K: Key, A: Data, W: Windowing> MaterializedWindows<K, A, W> for &str {
     fn choice(self) -> StoreChoice<(K, W::Id), A> {
-        StoreChoice { name: self.to_owned(), options: StoreOptions::default(), declared_by: None }
+        StoreChoice::named(self)
     }
 }
 
 impl<K: Key, A: Data, S: StateStore<Inner = WindowStore<K, A>>> MaterializedWindows<K, A, Windows> for StoreOf<S> {
     fn choice(self) -> StoreChoice<(K, Timestamp), A> {
-        StoreChoice { name: S::NAME.to_owned(), options: S::options(), declared_by: Some(TypeId::of::<S>()) }
+        StoreChoice::of::<S>()
     }
 }
 
 impl<K: Key, A: Data, S: StateStore<Inner = SessionStore<K, A>>> MaterializedWindows<K, A, Sessions> for StoreOf<S> {
     fn choice(self) -> StoreChoice<(K, Session), A> {
-        StoreChoice { name: S::NAME.to_owned(), options: S::options(), declared_by: Some(TypeId::of::<S>()) }
+        StoreChoice::of::<S>()
     }
 }
 
