@@ -4,7 +4,7 @@ use reqwest::{Client, StatusCode, Url};
 use serde::Deserialize;
 use streams_core::prelude::*;
 
-use crate::events::Event;
+use crate::events::{Event, check};
 
 /// As a setting's type, it has a mistake reported before anything starts.
 #[derive(Deserialize)]
@@ -44,6 +44,7 @@ pub struct Convert {
 
 impl AsyncProcessor for Convert {
     async fn process(&self, record: &Record<String, Event>) -> Result<Converted> {
+        check(&record.key, &record.value)?;
         let Event::Requested { account, cents, currency } = &record.value else { return Ok(Converted::Settled) };
         let mut url = self.url.0.clone();
         url.query_pairs_mut().append_pair("cents", &cents.to_string()).append_pair("currency", currency);

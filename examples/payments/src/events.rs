@@ -1,4 +1,4 @@
-//! What happens to a payment, each thing once.
+//! What happens to a payment.
 
 use streams_core::prelude::*;
 
@@ -15,32 +15,8 @@ pub enum Event {
     Settled,
 }
 
-/// Drops an event that repeats one of the last day.
-#[processor(input = (String, Event), output = (String, Event), keeps_key)]
-pub struct Deduplicate {
-    /// By the payment, and whether the event was its settlement.
-    #[store(ttl = secs(86_400))]
-    seen: KeyValueStore<(String, bool), ()>,
-    #[metric]
-    repeats: Counter,
-}
-
-impl Processor for Deduplicate {
-    fn process(&mut self, record: Record<String, Event>, cx: &mut Context<Self>) -> Result<()> {
-        check(&record.key, &record.value)?;
-        let identity = (record.key.clone(), matches!(record.value, Event::Settled));
-        if self.seen.get(&identity)?.is_some() {
-            self.repeats.increment();
-            return Ok(());
-        }
-        self.seen.put(identity, ())?;
-        cx.forward_record(record);
-        Ok(())
-    }
-}
-
 /// An outage is tried again for ever, so what the service or the database could never take must be a bad record first.
-fn check(id: &str, event: &Event) -> Result<()> {
+pub fn check(id: &str, event: &Event) -> Result<()> {
     if id.len() > LONGEST_ID {
         return Err(format!("the payment's id is longer than {LONGEST_ID} bytes").into());
     }

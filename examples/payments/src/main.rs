@@ -1,9 +1,10 @@
 //! Payments, from a topic of events to a table in PostgreSQL.
 //!
-//! Repeated events are dropped, amounts are converted to euros by an HTTP service, and a payment that is not settled
+//! Amounts are converted to euros by an HTTP service, repeated events are dropped, and a payment that is not settled
 //! within a quarter of an hour times out. `src/bin/rates.rs` stands in for the service.
 
 mod convert;
+mod deduplicate;
 mod events;
 mod ledger;
 mod track;
@@ -11,7 +12,8 @@ mod track;
 use streams_core::prelude::*;
 
 use crate::convert::Convert;
-use crate::events::{Deduplicate, Event};
+use crate::deduplicate::Deduplicate;
+use crate::events::Event;
 use crate::ledger::Ledger;
 use crate::track::Track;
 
@@ -29,8 +31,9 @@ impl Topology for App {
     fn build(self) -> Result<()> {
         self.events
             .stream()
-            .apply("deduplicate", Deduplicate::supplier())
             .apply("convert", Convert::supplier())
+            // What a record does before a call is not undone if the call fails, so it would stay marked as seen.
+            .apply("deduplicate", Deduplicate::supplier())
             .apply("track", Track::supplier())
             .apply("ledger", Ledger::supplier());
         Ok(())

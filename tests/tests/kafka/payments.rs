@@ -89,3 +89,17 @@ fn a_currency_too_long_for_a_url_is_a_bad_record() {
     let launch = launch.variable("NO_PROXY", "127.0.0.1").set("convert.url", rates.logged_after("serving "));
     launch.set("ledger.database", postgres.connection_string()).start().assert_fails_with(&["currency is longer"]);
 }
+
+#[test]
+fn a_dead_lettered_request_can_be_sent_again() {
+    let (scenario, postgres) = (Scenario::shared(), Postgres::create());
+    let rates = scenario.tool("rates", &["127.0.0.1:0"]).start();
+    let line = |value: String| format!(r#"{{"topic":"payment-events","key":"p","value":{value}}}"#);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), [request(100).replace("GBP", "XXX"), request(100)].map(line).join("\n")).unwrap();
+    let launch = scenario.tool("payments", &["local", "--records", file.path().to_str().unwrap()]);
+    let launch = launch.variable("NO_PROXY", "127.0.0.1").set("convert.url", rates.logged_after("serving "));
+    let launch = launch.set("errors.dead.letter.queue.topic.name", "dead");
+    launch.set("ledger.database", postgres.connection_string()).output();
+    assert_eq!(postgres.query("SELECT * FROM payments").unwrap(), ["p|o'brien|115|timed out"]);
+}
