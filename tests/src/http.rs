@@ -42,17 +42,13 @@ impl Http {
     /// The body of an answer that must be a success.
     #[track_caller]
     pub fn json(&self, path: &str) -> Value {
-        let (status, body) = self.get(path);
-        assert_eq!(status, 200, "{path} gave {body}");
-        serde_json::from_str(&body).unwrap()
+        parse(path, self.get(path))
     }
 
     /// Like [`json`](Self::json), and asks again for as long as the answer is "unavailable".
     #[track_caller]
     pub fn settled(&self, path: &str) -> Value {
-        let (status, body) = wait_for(path, || Some(self.get(path)).filter(|answer| answer.0 != 503));
-        assert_eq!(status, 200, "{path} gave {body}");
-        serde_json::from_str(&body).unwrap()
+        parse(path, wait_for(path, || Some(self.get(path)).filter(|answer| answer.0 != 503)))
     }
 
     /// Any request whose answer has a `Content-Length`.
@@ -71,4 +67,10 @@ impl Http {
         answer.read_exact(&mut body).unwrap();
         (head[0].split(' ').nth(1).unwrap().parse().unwrap(), String::from_utf8(body).unwrap())
     }
+}
+
+#[track_caller]
+fn parse(path: &str, (status, body): (u16, String)) -> Value {
+    assert_eq!(status, 200, "{path} gave {body}");
+    serde_json::from_str(&body).unwrap()
 }

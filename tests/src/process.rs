@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
@@ -154,10 +155,11 @@ impl Process {
         kibibytes.unwrap().parse::<usize>().unwrap() * 1024
     }
 
-    /// Its user and system time so far, in hundredths of a second. It needs Linux.
-    pub fn cpu_ticks(&self) -> f64 {
+    /// Its user and system time so far, to a hundredth of a second. It needs Linux.
+    pub fn cpu_time(&self) -> Duration {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
-        stat.split(' ').skip(13).take(2).map(|field| field.parse::<f64>().unwrap()).sum()
+        let ticks: u64 = stat.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum();
+        Duration::from_millis(10 * ticks)
     }
 
     /// Whether it has yet to exit.

@@ -16,11 +16,8 @@ fn main() {
     scenario.produce("in", (0..records).map(|_| Sent::new(format!("key-{}", rng.u32(..KEYS)), "x".repeat(100))));
 
     let apps = std::env::current_exe().unwrap().with_file_name("apps");
-    let launch = std::env::args().skip(2).fold(scenario.program(&apps, &["calls"], "disk"), |launch, setting| {
-        let (name, value) = setting.split_once('=').expect("SETTING=VALUE");
-        launch.set(name, value)
-    });
-    let process = launch.start();
+    let launch = scenario.program(&apps, &["calls"], "disk");
+    let process = std::env::args().skip(2).fold(launch, |launch, it| launch.with(&["--set", it.as_str()])).start();
     // From one commit to another, which leaves out the start.
     let commit = |least| wait_for("a commit", || Some(scenario.committed("in")).filter(|&offset| offset >= least));
     let (first, began) = (commit(1), Instant::now());

@@ -8,7 +8,6 @@ use streams_core::prelude::*;
 use streams_tests::{Launch, Scenario, Sent, component, pipeline, pipeline_file, wait_until};
 
 const ROUNDS: usize = 3;
-const MICROS_PER_TICK: f64 = 1e4;
 const ITEMS: [&str; 2] = ["plastic cup", "paper bag"];
 
 #[message(json)]
@@ -95,7 +94,7 @@ fn order(number: usize) -> Sent {
 fn cost(data: &Scenario, launch: &Launch, records: usize) -> f64 {
     let process = launch.start();
     wait_until("the backlog", || data.committed("in") == records as i64);
-    let cost = process.cpu_ticks() * MICROS_PER_TICK / records as f64;
+    let cost = process.cpu_time().as_secs_f64() * 1e6 / records as f64;
     process.stop();
     data.delete_group();
     cost

@@ -10,7 +10,6 @@ use streams_tests::{Launch, Process, Reader, Scenario, Sent, Signal, wait_for, w
 /// How long output is watched after each event, which is time enough for a warm-up and a session timeout.
 const WATCH: Duration = Duration::from_secs(13);
 const IDLE: Duration = Duration::from_secs(20);
-const TICKS_PER_SECOND: f64 = 100.0;
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -20,8 +19,8 @@ fn main() {
     let (scenario, program) = (Scenario::shared(), std::fs::canonicalize(program).unwrap());
     let (partitions, keys): (i32, i64) = (partitions.parse().unwrap(), keys.parse().unwrap());
     let launch = |disk: &str| {
-        let settings = settings.iter().map(|setting| setting.split_once('=').expect("SETTING=VALUE"));
-        settings.fold(scenario.program(&program, &["sum"], disk), |launch, (name, value)| launch.set(name, value))
+        let launch = scenario.program(&program, &["sum"], disk);
+        settings.iter().fold(launch, |launch, setting| launch.with(&["--set", setting.as_str()]))
     };
 
     scenario.create(&["in", "out"], partitions);
@@ -111,12 +110,11 @@ impl<'a> Probes<'a> {
 
 fn footprint(process: &Process) {
     let read = |file: &str| std::fs::read_to_string(format!("/proc/{}/{file}", process.id())).unwrap();
-    let ticks = || process.cpu_ticks();
     // Checkpoints fall due 30 s after the last change.
     std::thread::sleep(Duration::from_secs(35));
-    let before = ticks();
+    let before = process.cpu_time();
     std::thread::sleep(IDLE);
-    println!("idle: {:.2}% of a core", (ticks() - before) / TICKS_PER_SECOND / IDLE.as_secs_f64() * 100.0);
+    println!("idle: {:.2}% of a core", (process.cpu_time() - before).div_duration_f64(IDLE) * 100.0);
     read("status")
         .lines()
         .filter(|line| ["VmHWM", "VmRSS", "Threads"].iter().any(|name| line.starts_with(name)))

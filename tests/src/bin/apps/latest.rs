@@ -6,7 +6,7 @@ use streams_core::prelude::*;
 struct Latest(KeyValueStore<String, (i64, String)>);
 
 #[state_store(name = "history", queryable)]
-struct History(streams_core::WindowStore<(String, u8), ()>);
+struct History(WindowStore<(String, u8), ()>);
 
 #[processor(input = (String, String), output = (String, String))]
 struct Keep {

@@ -11,22 +11,20 @@ pub struct App {
     input: Input<String, String>,
     #[topic("{application.id}.out")]
     output: Output<String, String>,
-    #[setting(default = 16)]
-    token_seconds: u64,
     #[setting(default = 2)]
     failing_call: u32,
 }
 
 impl Topology for App {
     fn token_source(&self) -> Option<TokenSource> {
-        let (life, failing_call, mut calls) = (secs(self.token_seconds), self.failing_call, 0);
+        let (failing_call, mut calls) = (self.failing_call, 0);
         Some(TokenSource::new(move || {
             calls += 1;
             info!("call {calls} for a token");
             if calls == failing_call {
                 return Err("the issuer is down".into());
             }
-            let expires = SystemTime::now() + life;
+            let expires = SystemTime::now() + secs(16);
             Ok(Token::new(streams_tests::unsigned_token("alice", expires), expires))
         }))
     }
