@@ -5,7 +5,6 @@ use std::process::Command;
 use std::thread;
 
 use serde_json::{Value, json};
-use streams_core::Pipelines;
 use streams_core::prelude::*;
 use streams_tests::{component, pipeline, pipeline_file};
 

@@ -90,8 +90,7 @@ fn rows(scale: f64) -> impl Iterator<Item = Row> {
 /// Rows with equal loads share their input topics. Each run's own topics are deleted after it.
 fn on_kafka(rows: &[Row], jobs: usize, table: &mut Table, bootstrap: Option<&str>) {
     // Kafka can crash if it removes a deleted topic's files just after compacting them.
-    let properties =
-        ("BROKER_PROPERTIES", "log.cleaner.backoff.ms=3600000\nlog.segment.delete.delay.ms=1000".to_owned());
+    let properties = ("BROKER_PROPERTIES", "log.cleaner.backoff.ms=3600000".to_owned());
     let own;
     let bootstrap = match bootstrap {
         Some(address) => address,
