@@ -49,6 +49,10 @@ impl Client {
     }
 
     fn new(kind: c::rd_kafka_type_t, events: c_int, properties: &Properties) -> BrokerResult<Arc<Self>> {
+        // librdkafka draws random numbers from OpenSSL on every thread. Started this way, OpenSSL does not tear itself
+        // down at exit, which would free the memory of a thread that is just ending a second time.
+        #[cfg(feature = "tls")]
+        openssl_sys::init();
         security::check_files(properties)?;
         let bearer = Bearer::of(properties)?.map(Box::new);
         let applies = |name: &str| bearer.is_none() || !name.contains("sasl.oauthbearer.");
@@ -281,5 +285,34 @@ impl Event<'_> {
             Err(failure) if failure.remedy().is_some() => Err(failure.while_asking(doing)),
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(all(test, feature = "tls"))]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+
+    const IN_CHILD: &str = "STREAMS_TEST_EXIT";
+
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+
+    extern "C" fn say_whether_openssl_works() {
+        // SAFETY: the buffer is as long as stated.
+        println!("random at exit: {}", unsafe { openssl_sys::RAND_bytes([0].as_mut_ptr(), 1) });
+    }
+
+    #[test]
+    fn openssl_outlives_the_main_thread() {
+        if std::env::var_os(IN_CHILD).is_some() {
+            // Handlers run in reverse order, so this would follow OpenSSL's own.
+            atexit(say_whether_openssl_works);
+            return drop(Client::consumer(&Properties::admin(&Settings::new("app"))).unwrap());
+        }
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = child.arg("openssl_outlives_the_main_thread").env(IN_CHILD, "1").output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("random at exit: 1"), "{output:?}");
     }
 }
