@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::leash::Leash;
 use super::{FIRST_BACKOFF, Worker};
 use crate::broker::{Committed, Edge};
 use crate::config::Settings;
@@ -42,6 +43,7 @@ pub(super) struct Commits {
     /// Transactions in a row that the worker's own work has kept open for too long.
     overruns: u32,
     topics_checked: Duration,
+    leash: Leash,
 }
 
 impl Commits {
@@ -56,7 +58,7 @@ impl Commits {
 
     /// Notes that there is uncommitted work, and says when its commit is due.
     pub fn schedule(&mut self, urgent: bool, interval: Duration, now: Now) -> Wake {
-        let due = *self.open_since.get_or_insert(now.uptime) + interval;
+        let due = *self.open_since.get_or_insert(now.uptime) + self.leash.shorten(interval);
         if !urgent && now.uptime < due {
             return Wake::At(due);
         }
@@ -69,7 +71,8 @@ impl Commits {
     }
 
     /// Call at each step. Time spent waiting for the broker, after the flush, is left out.
-    pub fn note_age(&mut self, now: Now) {
+    pub fn note_age(&mut self, now: Now, settings: &Settings) {
+        self.leash.end_flush(now.uptime, settings.transaction_timeout);
         if matches!(self.stage, Stage::OffsetsSent { .. }) {
             return;
         }
@@ -103,6 +106,7 @@ impl Worker {
         self.commits.stage = match std::mem::take(&mut self.commits.stage) {
             Stage::Processing | Stage::Due => {
                 self.commits.count += 1;
+                self.commits.leash.begin_flush(now.uptime, self.commits.age);
                 let stamp = format!("{}/{}/{}", member.member_id, member.generation, self.commits.count);
                 let (mut offsets, mut changelogs) = (Vec::new(), Vec::new());
                 for task in touched {

@@ -6,6 +6,7 @@
 mod clients;
 mod commit;
 mod globals;
+mod leash;
 mod meters;
 mod mirrors;
 mod processing;
@@ -139,7 +140,7 @@ impl Worker {
         }
         self.measure(now);
         self.slices.fit(now);
-        self.commits.note_age(now);
+        self.commits.note_age(now, &self.services.blueprint.settings);
         match self.advance(now).and_then(|wake| Ok(self.show_stores().map(|()| wake)?)) {
             Ok(wake) => {
                 if wake < Wake::At(now.uptime + LONGEST_SLEEP) {
