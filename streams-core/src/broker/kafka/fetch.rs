@@ -26,8 +26,9 @@ pub(super) enum Lane {
 }
 
 impl Lane {
-    fn long_poll(self) -> Duration {
-        millis(if self == Self::Quick { 20 } else { 250 })
+    /// A fetch costs something for each partition, so with many it is repeated less often.
+    fn long_poll(self, partitions: usize) -> Duration {
+        millis(if self == Self::Quick { 20 } else { (partitions as u64 * 4).clamp(250, 1000) })
     }
 }
 
@@ -66,7 +67,7 @@ pub(super) struct Fetcher(Rc<Lanes>);
 impl Fetcher {
     pub fn new(settings: &Settings, partitions: usize, waker: Waker) -> BrokerResult<Self> {
         let consumers = [Lane::Quick, Lane::Slow].map(|lane| Consumer {
-            properties: Properties::fetcher(settings, partitions, lane.long_poll()),
+            properties: Properties::fetcher(settings, partitions, lane.long_poll(partitions)),
             client: OnceCell::new(),
         });
         consumers[Lane::Quick as usize].client(&waker)?;
