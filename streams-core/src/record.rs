@@ -106,6 +106,9 @@ impl<'a> IntoIterator for &'a Headers {
 /// A record as the broker holds it. `None` is null, which differs from empty.
 pub(crate) type RawRecord<'a> = Record<Option<&'a [u8]>, Option<&'a [u8]>>;
 
+/// The key and the timestamp of a record that has yet to be read.
+pub(crate) type RawHint<'a> = (Option<&'a [u8]>, Timestamp);
+
 /// A [`RawRecord`] that owns its bytes.
 pub(crate) type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
 

@@ -19,7 +19,7 @@ pub(crate) use self::embedded::Embedded;
 pub(crate) use self::kafka::Kafka;
 use self::limits::missing_topic;
 pub(crate) use self::limits::{check_size, record_limit};
-use crate::record::{Partition, RawRecord};
+use crate::record::{Partition, RawHint, RawRecord};
 
 /// A failed call, sorted by what its caller should do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,6 +67,11 @@ pub(crate) trait Fetch {
 pub(crate) trait Feed {
     /// The next record and its offset, if one has arrived. A record without a timestamp has -1.
     fn next(&mut self) -> BrokerResult<Option<(i64, RawRecord<'_>)>>;
+
+    /// The key and the timestamp of the record that is `ahead` places after the next, if it is at hand. Only a hint.
+    fn peek(&self, _ahead: usize) -> Option<RawHint<'_>> {
+        None
+    }
 
     /// Every record below this offset has been returned. Once `next` has returned `None`, it also passes
     /// transaction markers, aborted records and compacted gaps.

@@ -5,7 +5,7 @@ use super::{GraphRef, Placement, Stream};
 use crate::codec::Format;
 use crate::component::Outbox;
 use crate::error::Result;
-use crate::record::{RawRecord, Record, TopicId};
+use crate::record::{RawHint, RawRecord, Record, TopicId};
 use crate::registry::Reading;
 use crate::time::Timestamp;
 use crate::topology::{Edge, Outlet, Reader};
@@ -75,5 +75,9 @@ impl<K, V> Reader for Decoder<K, V> {
 
     fn release(&mut self, out: &mut dyn Outbox) -> Result<()> {
         self.held.take().map_or(Ok(()), |record| self.next.push(record, out))
+    }
+
+    fn expect(&mut self, coming: &mut dyn Iterator<Item = RawHint<'_>>) {
+        self.next.expect(&mut coming.map_while(|(key, time)| Some((self.key.decode(key, "key").ok()?, time))));
     }
 }

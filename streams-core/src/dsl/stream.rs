@@ -8,7 +8,7 @@ use super::Placement;
 use crate::component::Outbox;
 use crate::error::Result;
 use crate::record::Record;
-use crate::topology::{Graph, NodeId, Outlet, Push, Shared, edge};
+use crate::topology::{Coming, Edge, Graph, NodeId, Outlet, Push, Shared, expectant_edge};
 
 /// The graph that one call of `build` adds to.
 #[derive(Clone)]
@@ -70,11 +70,29 @@ impl<K: 'static, V: 'static> Stream<K, V> {
         operator: &'static str,
         handle: impl Fn(Record<K, V>, &mut dyn Push<K2, V2>, &mut dyn Outbox) -> Result<()> + Shared,
     ) -> Stream<K2, V2> {
+        self.add_stateless(operator, handle, |_, _| {})
+    }
+
+    /// A [`Self::stateless`] operator that sends on one record for each, with the same key.
+    pub(crate) fn one_for_one<V2: 'static>(
+        self,
+        operator: &'static str,
+        handle: impl Fn(Record<K, V>, &mut dyn Push<K, V2>, &mut dyn Outbox) -> Result<()> + Shared,
+    ) -> Stream<K, V2> {
+        self.add_stateless(operator, handle, |next, coming| next.expect(coming))
+    }
+
+    fn add_stateless<K2: 'static, V2: 'static>(
+        self,
+        operator: &'static str,
+        handle: impl Fn(Record<K, V>, &mut dyn Push<K2, V2>, &mut dyn Outbox) -> Result<()> + Shared,
+        expect: fn(&mut Edge<K2, V2>, Coming<K>),
+    ) -> Stream<K2, V2> {
         let child = self.child(operator);
         let (outlet, handle) = (child.outlet.clone(), Arc::new(handle));
         self.outlet.attach(move |task| {
-            let (mut next, handle) = (outlet.build(task)?, handle.clone());
-            Ok(edge(move |record, out| handle(record, &mut *next, out)))
+            let handle = handle.clone();
+            Ok(expectant_edge(outlet.build(task)?, move |next, record, out| handle(record, &mut **next, out), expect))
         });
         child
     }

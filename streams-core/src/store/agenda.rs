@@ -97,4 +97,9 @@ impl<T: Key, V: Data> Agenda<T, V> {
             (self.bound, self.cleared) = (Some(time), Cleared::NOTHING);
         }
     }
+
+    /// Prepares for changes to these items.
+    pub fn expect(&self, items: impl Iterator<Item = (Timestamp, impl Serialize)>) {
+        self.store.expect(|keys| items.for_each(|(time, item)| keys.add(&Parts((self.lane, time, item)))));
+    }
 }

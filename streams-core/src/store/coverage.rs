@@ -23,8 +23,11 @@ impl Coverage {
         Self(BTreeMap::from([(start, Limit::End)]))
     }
 
+    #[inline]
     pub fn contains(&self, key: &[u8]) -> bool {
-        self.last_within(Bound::Included(key)).is_some_and(|(_, end)| end.admits(key))
+        // New keys mostly lie in the last range, which takes no search.
+        let last = self.0.last_key_value().filter(|(start, _)| start.is_empty() || ***start <= *key);
+        last.or_else(|| self.last_within(Bound::Included(key))).is_some_and(|(_, end)| end.admits(key))
     }
 
     /// The stretch in which a scan of `span` begins, from that beginning. It may reach past the span's other end.

@@ -134,8 +134,8 @@ impl<V> Entries<V> {
 
     /// Brings the likely entries for these hashes into the processor's cache, all at once.
     #[inline]
-    pub fn fetch_ahead(&self, hashes: impl Iterator<Item = u64>) {
-        black_box(hashes.filter_map(|hash| self.table.find(hash, |_| true)).fold(0, |sum, entry| sum ^ entry.place));
+    pub fn fetch_ahead(&self, hashes: &[u64]) {
+        touch(hashes.iter().filter_map(|&hash| self.table.find(hash, |_| true)));
     }
 
     #[inline]
@@ -326,10 +326,8 @@ impl<V> Entries<V> {
     #[inline]
     fn change(&self, place: usize) -> Option<(usize, bool)> {
         if place.is_multiple_of(FETCH_AHEAD) {
-            // These reads do not depend on each other, so their cache misses overlap.
             let ahead = self.changes[place..].iter().take(FETCH_AHEAD);
-            let entries = ahead.filter_map(|change| self.table.get_bucket(change.bucket as usize));
-            black_box(entries.fold(0, |sum, entry| sum ^ entry.place as usize ^ entry.key.len()));
+            touch(ahead.filter_map(|change| self.table.get_bucket(change.bucket as usize)));
         }
         let Change { bucket, was_known } = self.changes[place];
         let entry = self.table.get_bucket(bucket as usize)?;
@@ -355,6 +353,11 @@ impl<V> Entries<V> {
             }
             entry.on_disk
         });
+    }
+
+    #[inline]
+    pub fn table_size(&self) -> usize {
+        self.table.allocation_size()
     }
 
     /// The bytes in use.
@@ -410,6 +413,16 @@ fn hash(state: &FixedState, key: &[u8]) -> u64 {
     let mut hasher = state.build_hasher();
     hasher.write(key);
     hasher.finish()
+}
+
+/// Reads both ends of each entry. The reads do not depend on each other, so their cache misses overlap.
+#[inline]
+pub(super) fn touch<'a, V: 'a>(entries: impl Iterator<Item = &'a Entry<V>>) {
+    black_box(
+        entries.fold(0, |sum, entry| {
+            sum ^ entry.place as usize ^ entry.key.len() ^ usize::from(entry.row.value.is_some())
+        }),
+    );
 }
 
 fn heap_size(headers: &Headers) -> usize {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::bytes::{Bytes, Limit, Span};
 use super::cache::{Access, Cache, Untyped};
+use super::foresight::Foresight;
 use super::lookup::{KeyEncoder, Lookup, Prefix};
 use super::row::Row;
 use super::scan::{Scan, enter, undecodable_key};
@@ -138,6 +139,16 @@ impl<K: Key, V: Data> KeyValueStore<K, V> {
     /// Whether it has nothing in memory or on disk. Unlike a scan, this begins no index.
     pub(crate) fn is_blank(&self) -> bool {
         self.cache.borrow().is_blank()
+    }
+
+    /// Prepares for look-ups of the keys that `list` gives.
+    #[inline]
+    pub(crate) fn expect(&self, list: impl FnOnce(&mut Foresight<K, V>)) {
+        Foresight::prepare(self.cache.borrow().entries(), &mut self.keys.borrow_mut(), list);
+    }
+
+    pub(crate) fn expect_keys(&self, coming: impl Iterator<Item = (K, Timestamp)>) {
+        self.expect(|keys| coming.for_each(|(key, _)| keys.add(&key)));
     }
 
     /// Lends the key's value and its timestamp. `read` cannot use this store.

@@ -13,6 +13,7 @@ mod coverage;
 mod disk;
 mod entries;
 mod folder;
+mod foresight;
 mod key_value;
 mod loan;
 mod lookup;

@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::Disk;
 use super::budget::Account;
 use super::bytes::Bytes;
+use super::cache::decoded_weight;
 use super::entries::{Entries, Entry};
 use super::row::Row;
-use crate::codec::{Codec, Key, Ordered};
+use crate::codec::{Binary, Codec, Data, Key, Ordered};
 use crate::error::Result;
 use crate::record::{Headers, Record};
 
@@ -18,6 +19,7 @@ const QUEUE: usize = 48;
 const MOST_KEYS: usize = 200_000;
 /// How many keys come between two looks at the budget.
 const CHECK_EVERY: usize = 1024;
+const SAMPLE: usize = 8;
 
 pub(crate) struct Staging<K, V> {
     entries: Entries<V>,
@@ -31,7 +33,7 @@ pub(crate) struct Staging<K, V> {
     keys: PhantomData<K>,
 }
 
-impl<K: Key, V> Staging<K, V> {
+impl<K: Key, V: Data> Staging<K, V> {
     pub fn new(disk: &Disk) -> Self {
         Self {
             entries: Entries::new(fastrand::u64(..)),
@@ -44,6 +46,10 @@ impl<K: Key, V> Staging<K, V> {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.len() == 0 && self.queue.is_empty()
+    }
+
     /// Whether it should be drained without waiting for a commit.
     #[inline]
     pub fn is_full(&mut self) -> bool {
@@ -52,10 +58,20 @@ impl<K: Key, V> Staging<K, V> {
 
     #[cold]
     fn find_room(&mut self) -> bool {
-        self.account.report(self.entries.size() + self.entries.coming_growth());
+        let size = self.weigh_values() + self.entries.size() + self.entries.coming_growth();
+        self.account.report(size);
         let has_room = self.entries.len() < MOST_KEYS && self.account.overdraft().is_none();
         self.check_at += if has_room { CHECK_EVERY } else { 0 };
         has_room
+    }
+
+    /// The table is in the order of the hashes, so its first entries are a fair sample.
+    fn weigh_values(&mut self) -> usize {
+        self.key.clear();
+        let sample = self.entries.iter().take(SAMPLE).filter_map(|entry| entry.row.value.as_ref());
+        // A value that cannot be encoded is reported if it is ever written.
+        sample.for_each(|value| drop(Binary::encode(value, &mut self.key)));
+        decoded_weight::<V>(self.key.len() / SAMPLE) * self.entries.len()
     }
 
     /// The key's row, which is [`Row::ABSENT`] at first. `headers` are swapped with those that it had.
@@ -85,7 +101,7 @@ impl<K: Key, V> Staging<K, V> {
         for (hash, record) in hashes.iter_mut().zip(&self.queue) {
             *hash = self.entries.hash(&self.queued_keys[record.key.clone()]);
         }
-        self.entries.fetch_ahead(hashes[..self.queue.len()].iter().copied());
+        self.entries.fetch_ahead(&hashes[..self.queue.len()]);
         for (Record { key, value, timestamp, headers }, &hash) in self.queue.drain(..).zip(&hashes) {
             let bucket = place(&mut self.entries, hash, &self.queued_keys[key]);
             self.entries.set_headers(bucket, headers);

@@ -20,6 +20,9 @@ use crate::record::{Origin, Partition, RawRecord};
 use crate::time::{Now, Timestamp};
 use crate::topology::Reader;
 
+/// How many keys are announced at once, so that a large store's cache misses overlap.
+const FORESIGHT: usize = 32;
+
 pub(super) struct Input {
     pub partition: Partition,
     feed: Box<dyn Feed>,
@@ -176,7 +179,18 @@ impl Input {
             self.copy.clear();
             self.copy.push((), &record);
         }
+        if offset % FORESIGHT as i64 == 0 {
+            self.look_ahead();
+        }
         Ok(self.set_head(offset, time).err().map(|setback| Turn::Bad(index, setback)))
+    }
+
+    /// Tells the readers which keys are coming. A key that fails here fails again in its turn, and is dealt with then.
+    #[inline(never)]
+    fn look_ahead(&mut self) {
+        for reader in &mut self.readers {
+            catch_panic(|| reader.expect(&mut (0..FORESIGHT).map_while(|ahead| self.feed.peek(ahead)))).ok();
+        }
     }
 
     /// Even an unreadable record becomes the head, so that a commit stops before it.

@@ -11,10 +11,11 @@ use super::marks::Marks;
 use super::{Blueprint, Errand, NodeId, Shape, StoreId, TopicId};
 use crate::codec::{Data, Format, Key};
 use crate::component::{Outbox, Scope};
+use crate::config::Settings;
 use crate::error::Result;
 use crate::executor::Executor;
 use crate::metrics::Sheet;
-use crate::record::RawRecord;
+use crate::record::{RawHint, RawRecord};
 use crate::registry::Registry;
 use crate::store::{Disk, KeyValueStore, Shard};
 use crate::time::{Clock, Timestamp};
@@ -32,6 +33,9 @@ pub(crate) trait Reader {
 
     /// Sends the held record down the graph.
     fn release(&mut self, out: &mut dyn Outbox) -> Result<()>;
+
+    /// Passes on which records are coming; see [`Push::expect`](super::Push::expect).
+    fn expect(&mut self, coming: &mut dyn Iterator<Item = RawHint<'_>>);
 }
 
 /// An operator that acts between records too. Operators are called in graph order, but start in reverse.
@@ -164,6 +168,10 @@ impl<'a> Assembly<'a> {
 
     pub(crate) fn shape(&self) -> &Shape {
         &self.blueprint.shape
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.blueprint.settings
     }
 
     pub(crate) fn registry(&self) -> Option<&Arc<Registry>> {

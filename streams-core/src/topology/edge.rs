@@ -10,10 +10,17 @@ use crate::error::Result;
 use crate::metrics::Tally;
 use crate::metrics::catalog::OPERATOR_RECORDS;
 use crate::record::Record;
+use crate::time::Timestamp;
+
+/// The keys and timestamps of the next records. They are decoded only if somebody asks.
+pub(crate) type Coming<'a, K> = &'a mut dyn Iterator<Item = (K, Timestamp)>;
 
 /// The receiving end of an edge, within one task.
 pub(crate) trait Push<K, V> {
     fn push(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()>;
+
+    /// Lets a store prepare for records that will probably come. It must change no result.
+    fn expect(&mut self, _coming: Coming<K>) {}
 
     /// How many records it has had. The receiver counts them, since a wrapper would cost a call and a move.
     fn tally(&self) -> Option<&Tally> {
@@ -31,19 +38,41 @@ impl<K, V, F: FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()>> Push<K, V> for
 
 /// An edge that ends in a closure.
 pub(crate) fn edge<K, V>(push: impl FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()> + 'static) -> Edge<K, V> {
-    Box::new(Counted(push, Tally::default()))
+    expectant_edge(push, |push, record, out| push(record, out), |_, _| {})
 }
 
-struct Counted<F>(F, Tally);
+/// An edge whose receiver can use [`Push::expect`].
+pub(crate) fn expectant_edge<K, V, R: 'static>(
+    receiver: R,
+    push: impl Fn(&mut R, Record<K, V>, &mut dyn Outbox) -> Result<()> + 'static,
+    expect: impl Fn(&mut R, Coming<K>) + 'static,
+) -> Edge<K, V> {
+    Box::new(Counted { receiver, push, expect, tally: Tally::default() })
+}
 
-impl<K, V, F: FnMut(Record<K, V>, &mut dyn Outbox) -> Result<()>> Push<K, V> for Counted<F> {
+struct Counted<R, P, E> {
+    receiver: R,
+    push: P,
+    expect: E,
+    tally: Tally,
+}
+
+impl<K, V, R, P, E> Push<K, V> for Counted<R, P, E>
+where
+    P: Fn(&mut R, Record<K, V>, &mut dyn Outbox) -> Result<()>,
+    E: Fn(&mut R, Coming<K>),
+{
     fn push(&mut self, record: Record<K, V>, out: &mut dyn Outbox) -> Result<()> {
-        self.1.add(1);
-        self.0(record, out)
+        self.tally.add(1);
+        (self.push)(&mut self.receiver, record, out)
+    }
+
+    fn expect(&mut self, coming: Coming<K>) {
+        (self.expect)(&mut self.receiver, coming);
     }
 
     fn tally(&self) -> Option<&Tally> {
-        Some(&self.1)
+        Some(&self.tally)
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) use self::assembly::{Junction, Lifecycle, Parts, Reader, StoreHandle}
 pub(crate) use self::contents::Contents;
 pub(crate) use self::describe::Description;
 pub(crate) use self::detour::Detour;
-pub(crate) use self::edge::{Edge, Outlet, Push, edge};
+pub(crate) use self::edge::{Coming, Edge, Outlet, Push, edge, expectant_edge};
 pub(crate) use self::errand::Errand;
 pub(crate) use self::feeder::{ByteBatch, ByteSource, Feeder};
 pub(crate) use self::global::{GlobalCopy, GlobalWriter};

@@ -116,6 +116,16 @@ impl Shape {
         topics.len() == 1
     }
 
+    /// Whether anything that a node sends on reaches an operator with a store, within its task.
+    pub fn feeds_store(&self, node: NodeId) -> bool {
+        let mut reached = BTreeSet::from([node]);
+        self.nodes.iter().enumerate().skip(node.0 + 1).any(|(index, later)| {
+            later.parents.iter().any(|parent| reached.contains(parent))
+                && reached.insert(NodeId(index))
+                && !later.stores.is_empty()
+        })
+    }
+
     /// For each node, its place in a tie between records. A table's input goes before the stream that joins it.
     pub fn precedence(&self) -> Vec<usize> {
         let mut ranks = vec![usize::MAX; self.nodes.len()];

@@ -17,7 +17,7 @@ use super::errors::Failure;
 use super::native::{bytes, text};
 use super::topics::{Topic, partition_list};
 use crate::broker::BrokerResult;
-use crate::record::{Header, Headers, Partition, RawRecord, Record};
+use crate::record::{Header, Headers, Partition, RawHint, RawRecord, Record};
 use crate::time::Timestamp;
 
 const BATCH_RECORDS: usize = 256;
@@ -81,7 +81,19 @@ impl Cursor {
     /// The batch's next message.
     #[inline]
     pub fn take(&mut self) -> Option<Message> {
+        #[cfg(target_arch = "x86_64")]
+        self.batch.get(self.taken + PREFETCH_DISTANCE).copied().inspect(|message| prefetch(*message));
         self.batch.get(self.taken).copied().inspect(|_| self.taken += 1)
+    }
+
+    #[inline]
+    pub fn peek(&self, ahead: usize) -> Option<RawHint<'_>> {
+        // SAFETY: the message and its key live until the batch is cleared, which needs `&mut self`.
+        unsafe {
+            let message = self.batch.get(self.taken + ahead)?.as_ref();
+            let is_record = message.err == c::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR;
+            is_record.then(|| (bytes(message.key, message.key_len), timestamp(message)))
+        }
     }
 
     /// Replaces the batch with what has arrived.
@@ -128,6 +140,24 @@ impl Cursor {
     }
 }
 
+/// How many records ahead [`prefetch`] works.
+#[cfg(target_arch = "x86_64")]
+const PREFETCH_DISTANCE: usize = 4;
+
+/// Asks for the start and the end of a value, which left the processor's cache while it waited in the queue.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+fn prefetch(message: Message) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: the message is in the batch, and any address may be prefetched.
+    unsafe {
+        let c::rd_kafka_message_t { payload, len, .. } = *message.as_ref();
+        for offset in [0, 64, 128, 192, len] {
+            _mm_prefetch::<_MM_HINT_T0>(payload.cast::<i8>().wrapping_add(offset));
+        }
+    }
+}
+
 impl Drop for Cursor {
     fn drop(&mut self) {
         self.clear();
@@ -144,11 +174,18 @@ pub(super) unsafe fn read_record<'a>(message: *const c::rd_kafka_message_t) -> R
         Record {
             key: bytes((*message).key, (*message).key_len),
             value: bytes((*message).payload, (*message).len),
-            timestamp: Timestamp(c::rd_kafka_message_timestamp(message, ptr::null_mut())),
+            timestamp: timestamp(message),
             headers: if surely_has_no_headers(message) { Headers::default() } else { read_headers(message) },
         }
     };
     if record.timestamp == epoch::STAND_IN { epoch::reveal(record) } else { record }
+}
+
+/// # Safety
+/// `message` must be a valid record.
+#[inline]
+unsafe fn timestamp(message: *const c::rd_kafka_message_t) -> Timestamp {
+    Timestamp(unsafe { c::rd_kafka_message_timestamp(message, ptr::null_mut()) })
 }
 
 /// librdkafka allocates a large buffer for each record just to read a header count of zero, so this looks first.

@@ -11,7 +11,7 @@ use super::errors::Failure;
 use super::fetch::{Lane, Lanes};
 use super::native::text;
 use crate::broker::{BrokerError, BrokerResult, Feed};
-use crate::record::{Partition, RawRecord};
+use crate::record::{Partition, RawHint, RawRecord};
 use crate::time::secs;
 
 /// How long a feed stays in the quick lane without news.
@@ -142,6 +142,10 @@ impl Feed for PartitionFeed {
                 return Ok(Some((fields.offset, unsafe { read_record(message.as_ptr()) })));
             }
         }
+    }
+
+    fn peek(&self, ahead: usize) -> Option<RawHint<'_>> {
+        self.cursor.peek(ahead)
     }
 
     fn position(&self) -> i64 {

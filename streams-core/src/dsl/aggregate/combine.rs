@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Fold;
-use crate::codec::Key;
+use crate::codec::{Data, Key};
 use crate::component::{Outbox, Scope};
 use crate::dsl::Stream;
 use crate::error::Result;
@@ -30,11 +30,11 @@ pub(super) enum Pooling<A> {
 
 impl<K: Key, V: 'static> Stream<K, V> {
     /// With `every_update`, each record is a partial result of its own.
-    pub(crate) fn combine<A: Clone + 'static>(self, every_update: bool, add: Arc<impl Fold<V, A>>) -> Stream<K, A> {
+    pub(crate) fn combine<A: Data>(self, every_update: bool, add: Arc<impl Fold<V, A>>) -> Stream<K, A> {
         self.combine_pooled(every_update, add, Pooling::Task)
     }
 
-    pub(super) fn combine_pooled<A: Clone + 'static>(
+    pub(super) fn combine_pooled<A: Data>(
         self,
         every_update: bool,
         add: Arc<impl Fold<V, A>>,
@@ -76,7 +76,7 @@ struct Combiner<K, A> {
     next: Edge<K, A>,
 }
 
-impl<K: Key, A: Clone + 'static> Combiner<K, A> {
+impl<K: Key, A: Data> Combiner<K, A> {
     #[cold]
     fn overflow(&mut self, out: &mut dyn Outbox) -> Result<()> {
         if self.scope.time.attempt.get() == 0 {
@@ -109,7 +109,7 @@ impl<K: Key, A: Clone + 'static> Combiner<K, A> {
     }
 }
 
-impl<K: Key, A: 'static> Lifecycle for Combiner<K, A> {
+impl<K: Key, A: Data> Lifecycle for Combiner<K, A> {
     fn start(&mut self, out: &mut dyn Outbox) -> Result<()> {
         if !matches!(self.pooling, Pooling::Task) {
             self.held = out.commons().share(self.node.0, &self.held);

@@ -9,7 +9,7 @@ use crate::dsl::{Stream, Table};
 use crate::error::Result;
 use crate::record::Record;
 use crate::store::KeyValueStore;
-use crate::topology::{Edge, Lifecycle, Shared, edge};
+use crate::topology::{Edge, Lifecycle, Shared, expectant_edge};
 
 /// Adds a value to a key's result, which is `None` at first.
 pub(crate) trait Fold<V, A>: Fn(&mut Option<A>, V) -> Result<()> + Shared {}
@@ -53,17 +53,19 @@ impl<K: Key, V: 'static> Stream<K, V> {
         let changes = self.child("aggregate");
         let (store, node, outlet) = (store.declare(&changes), changes.node, changes.outlet.clone());
         self.outlet.attach(move |task| {
-            let (mut results, add) = (task.store(store), add.clone());
+            let (results, add) = (task.store(store), add.clone());
             let next = outlet.has_children().then(|| outlet.build(task)).transpose()?;
             let announcer = next.map(|next| task.drive(node, Announcer { store: results.share(), next }));
             let at_once = announcer.filter(|_| every_update);
-            Ok(edge(move |Record { key, value, timestamp, headers }, out| {
+            let fold = move |results: &mut KeyValueStore<K, A>, record, out: &mut dyn Outbox| {
+                let Record { key, value, timestamp, headers } = record;
                 results.modify(&key, headers, |row| {
                     row.timestamp = row.timestamp.max(timestamp);
                     add(&mut row.value, value)
                 })??;
                 at_once.as_ref().map_or(Ok(()), |announcer| announcer.borrow_mut().flush(out))
-            }))
+            };
+            Ok(expectant_edge(results, fold, |results, coming| results.expect_keys(coming)))
         });
         Table::stored(changes, store)
     }

@@ -8,7 +8,7 @@ use crate::dsl::null_key::is_none_test;
 use crate::dsl::placement::Rule;
 use crate::dsl::{Stream, Table};
 use crate::record::Record;
-use crate::topology::{Shared, edge};
+use crate::topology::{Shared, expectant_edge};
 
 impl<K: 'static, V: 'static> Stream<K, V> {
     /// Joins each record with the table's row for its key, and drops it if there is none.
@@ -81,17 +81,21 @@ impl<K: Key, V: Data> Stream<K, V> {
         let name = name.to_owned();
         stream.outlet.attach(move |task| {
             let (rows, matches) = ((viewer.open)(task)?, Matches::open(task, &name));
-            let (mut next, join) = (outlet.build(task)?, join.clone());
+            let (next, join) = (outlet.build(task)?, join.clone());
             let is_none = is_none_test::<K>();
-            Ok(edge(move |Record { key, value, timestamp, headers }, out| {
-                let (mut value, mut result) = (Some(value), None);
-                rows.read(&key, timestamp, &mut |row| {
-                    let row = row.filter(|_| !is_none(&key));
-                    matches.count(row.is_some());
-                    result = value.take().and_then(|value| join(value, row));
-                })?;
-                result.map_or(Ok(()), |value| next.push(Record { key, value, timestamp, headers }, out))
-            }))
+            Ok(expectant_edge(
+                (rows, next),
+                move |(rows, next), Record { key, value, timestamp, headers }, out| {
+                    let (mut value, mut result) = (Some(value), None);
+                    rows.read(&key, timestamp, &mut |row| {
+                        let row = row.filter(|_| !is_none(&key));
+                        matches.count(row.is_some());
+                        result = value.take().and_then(|value| join(value, row));
+                    })?;
+                    result.map_or(Ok(()), |value| next.push(Record { key, value, timestamp, headers }, out))
+                },
+                |(rows, _), coming| rows.expect(coming),
+            ))
         });
         results
     }

@@ -50,7 +50,9 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// assert_eq!(results(cents), [("a", 200), ("b", 500)]);
     /// ```
     pub fn map_values<V2: 'static>(self, f: impl Fn(V) -> V2 + Shared) -> Stream<K, V2> {
-        self.stateless("map_values", move |record, next, out| next.push(record.map(|key, value| (key, f(value))), out))
+        self.one_for_one("map_values", move |record, next, out| {
+            next.push(record.map(|key, value| (key, f(value))), out)
+        })
     }
 
     /// Like [`map_values`](Self::map_values), and `f` sees the key too.
@@ -61,7 +63,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// assert_eq!(results(labels), [("pear", "2 x pear")]);
     /// ```
     pub fn map_values_with_key<V2: 'static>(self, f: impl Fn(&K, V) -> V2 + Shared) -> Stream<K, V2> {
-        self.stateless("map_values_with_key", move |Record { key, value, timestamp, headers }, next, out| {
+        self.one_for_one("map_values_with_key", move |Record { key, value, timestamp, headers }, next, out| {
             next.push(Record { value: f(&key, value), key, timestamp, headers }, out)
         })
     }
@@ -74,7 +76,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// assert_eq!(results(numbers), [("a", 12)]);
     /// ```
     pub fn try_map_values<V2: 'static>(self, f: impl Fn(V) -> Result<V2> + Shared) -> Stream<K, V2> {
-        self.stateless("try_map_values", move |Record { key, value, timestamp, headers }, next, out| {
+        self.one_for_one("try_map_values", move |Record { key, value, timestamp, headers }, next, out| {
             next.push(Record { key, value: f(value)?, timestamp, headers }, out)
         })
     }

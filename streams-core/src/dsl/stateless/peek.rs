@@ -12,7 +12,7 @@ impl<K: 'static, V: 'static> Stream<K, V> {
     /// assert_eq!(Vec::from_iter(logged.try_iter()), ["a=1"]);
     /// ```
     pub fn peek(self, f: impl Fn(&K, &V) + Shared) -> Self {
-        self.stateless("peek", move |record, next, out| {
+        self.one_for_one("peek", move |record, next, out| {
             f(&record.key, &record.value);
             next.push(record, out)
         })

@@ -10,9 +10,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::head::Head;
 use crate::codec::{Binary, Codec, Data, Format, Key};
 use crate::dsl::wiring::StoreOptions;
 use crate::error::Result;
+use crate::record::Headers;
 use crate::store::{Cleared, KeyValueStore, Parts};
 use crate::time::{Timestamp, whole_millis};
 
@@ -28,24 +30,17 @@ impl Side {
     }
 }
 
-/// A side and a number. The first of each takes one byte.
+/// A key's [`Head`], or the side and the number of a record that the head does not hold.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) enum Slot {
-    FirstLeft,
-    FirstRight,
+    Head,
     Left(u32),
     Right(u32),
 }
 
 impl Slot {
-    #[inline]
     fn new(side: Side, number: u32) -> Self {
-        match (side, number) {
-            (Side::Left, 0) => Self::FirstLeft,
-            (Side::Right, 0) => Self::FirstRight,
-            (Side::Left, _) => Self::Left(number),
-            (Side::Right, _) => Self::Right(number),
-        }
+        if side == Side::Left { Self::Left(number) } else { Self::Right(number) }
     }
 }
 
@@ -94,25 +89,35 @@ impl<K: Key> Archive<K> {
         }
     }
 
+    /// Prepares for searches of these keys from these times.
+    pub fn expect(&self, searches: impl Iterator<Item = (K, Timestamp)>) {
+        self.records.expect(|keys| {
+            for (key, from) in searches {
+                let segment = self.segment(from).0;
+                keys.add(&Parts((segment, &key, Slot::Head)));
+                keys.add(&Parts((segment.saturating_add(self.span), &key, Slot::Head)));
+            }
+        });
+    }
+
     /// Returns the record's number.
     #[inline]
     pub fn add<V: Data>(&mut self, side: Side, key: &K, value: &V, time: Timestamp) -> Result<u32> {
         let segment = self.segment(time);
         self.first_segment = self.first_segment.min(segment);
-        let is_taken = |number| self.records.contains(&Parts((segment, key, Slot::new(side, number))));
-        // Doubles and then halves, so that a key with many records costs few look-ups.
-        let (mut low, mut high) = (0, 0);
-        while is_taken(high)? {
-            (low, high) = (high + 1, high.checked_mul(2).ok_or("one key has too many records to join")? + 1);
-        }
-        while low < high {
-            let middle = low.midpoint(high);
-            if is_taken(middle)? { low = middle + 1 } else { high = middle }
-        }
         self.buffer.clear();
         Binary::encode(value, &mut self.buffer).map_err(|error| error.context("cannot store the value"))?;
-        self.records.set(&Parts((segment, key, Slot::new(side, low))), Some(self.buffer[..].into()), time)?;
-        Ok(low)
+        let (number, is_held) =
+            self.records.modify(&Parts((segment, key, Slot::Head)), Headers::default(), |row| {
+                let head = row.value.as_deref().map_or(Ok(Head::EMPTY), Head::read)?;
+                let (number, (head, is_held)) = (head.count(side), head.with(side, &self.buffer, time)?);
+                (row.value, row.timestamp) = (Some(head), row.timestamp.max(time));
+                Result::<_>::Ok((number, is_held))
+            })??;
+        if !is_held {
+            self.records.set(&Parts((segment, key, Slot::new(side, number))), Some(self.buffer[..].into()), time)?;
+        }
+        Ok(number)
     }
 
     /// Visits a side's records of one key within `times`, with the time and the number of each.
@@ -124,24 +129,37 @@ impl<K: Key> Archive<K> {
         times: RangeInclusive<Timestamp>,
         mut visit: impl FnMut(V, Timestamp, u32) -> Result<()>,
     ) -> Result<()> {
+        let mut offer = |bytes: &[u8], time, number| {
+            if times.contains(&time) { visit(decode(bytes)?, time, number) } else { Ok(()) }
+        };
         let (from, to) = (self.segment(*times.start()).0, times.end().0);
-        for segment in (from..=to).step_by(self.span as usize).take(2) {
-            for number in 0.. {
-                let found = self.records.read_stamped(&Parts((segment, key, Slot::new(side, number))), |row| {
-                    row.map(|(bytes, time)| times.contains(&time).then(|| (decode(bytes), time)))
-                })?;
-                match found {
-                    Some(Some((value, time))) => visit(value?, time, number)?,
-                    Some(None) => {}
-                    None => break,
-                }
+        for segment in [from, from.saturating_add(self.span)].into_iter().filter(|segment| *segment <= to) {
+            let apart = self.records.read(&Parts((segment, key, Slot::Head)), |bytes| {
+                Head::read(bytes).and_then(|head| Ok(head.visit(side, &mut offer)?..head.count(side)))
+            })?;
+            for number in apart.transpose()?.unwrap_or_default() {
+                self.records.read_stamped(&Parts((segment, key, Slot::new(side, number))), |row| {
+                    row.map_or(Ok(()), |(bytes, time)| offer(bytes, time, number))
+                })??;
             }
         }
         Ok(())
     }
 
     pub fn get<V: Data>(&self, side: Side, key: &K, time: Timestamp, number: u32) -> Result<V> {
-        let found = self.records.read(&Parts((self.segment(time), key, Slot::new(side, number))), |it| decode(it))?;
+        let (segment, mut found) = (self.segment(time), None);
+        let pick = |bytes: &[u8], _, its_number| {
+            if its_number == number {
+                found = Some(decode(bytes));
+            }
+            Ok(())
+        };
+        self.records
+            .read(&Parts((segment, key, Slot::Head)), |head| Head::read(head)?.visit(side, pick))?
+            .transpose()?;
+        if found.is_none() {
+            found = self.records.read(&Parts((segment, key, Slot::new(side, number))), |bytes| decode(bytes))?;
+        }
         found.ok_or("a waiting record is gone; a join whose window has changed needs a new name")?
     }
 

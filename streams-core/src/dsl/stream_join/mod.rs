@@ -4,6 +4,7 @@
 //! grace after that. Only then does an outer side that has found none go out alone.
 
 mod archive;
+mod head;
 mod operator;
 
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::{Either, NeedsGrace, Stream};
 use crate::codec::{Data, Key, Typing};
 use crate::error::Result;
 use crate::store::Agenda;
-use crate::topology::{Assembly, Junction, Outlet, Shared, edge};
+use crate::topology::{Assembly, Junction, Outlet, Shared, expectant_edge};
 
 /// How far apart two records may be dated and still join. Both limits are inclusive.
 #[derive(Clone, Copy, Debug)]
@@ -257,12 +258,18 @@ impl<K: Key, V: Data, W: Data> StreamJoin<K, V, W> {
         });
         let build_right = build.clone();
         left.outlet.attach(move |task| {
-            let operator = build(task)?;
-            Ok(edge(move |record, out| operator.borrow_mut().left(record, out)))
+            Ok(expectant_edge(
+                build(task)?,
+                |operator, record, out| operator.borrow_mut().left(record, out),
+                |operator, coming| operator.borrow().expect(Side::Left, coming),
+            ))
         });
         right.outlet.attach(move |task| {
-            let operator = build_right(task)?;
-            Ok(edge(move |record, out| operator.borrow_mut().right(record, out)))
+            Ok(expectant_edge(
+                build_right(task)?,
+                |operator, record, out| operator.borrow_mut().right(record, out),
+                |operator, coming| operator.borrow().expect(Side::Right, coming),
+            ))
         });
         results
     }

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::record::{Headers, Record};
 use crate::store::Agenda;
 use crate::time::{Timestamp, millis};
-use crate::topology::{Edge, Lifecycle, Shared};
+use crate::topology::{Coming, Edge, Lifecycle, Shared};
 
 /// Gives `None` for a record alone, unless its side is an outer one.
 pub(super) trait Joiner<V, W, R>: Fn(Option<&V>, Option<&W>) -> Option<R> + Shared {}
@@ -50,6 +50,10 @@ impl<K: Key, V: Data, W: Data, R, J: Joiner<V, W, R>> Operator<K, V, W, R, J> {
 
     pub fn right(&mut self, record: Record<K, W>, out: &mut dyn Outbox) -> Result<()> {
         self.arrive(Side::Right, record, Either::Right, |join, own, partner: Option<&V>| join(partner, Some(own)), out)
+    }
+
+    pub fn expect(&self, side: Side, coming: Coming<K>) {
+        self.archive.expect(coming.map(|(key, time)| (key, time - self.lanes[side.other() as usize].reach)));
     }
 
     #[inline]

@@ -142,7 +142,7 @@ impl<K: Key, V: Data> Table<K, V> {
             Rows::Stored(viewer) => Rows::Stored(Derived::viewer(viewer.clone(), row.clone())),
             Rows::Topic(_) | Rows::Unstored => Rows::Unstored,
         };
-        let changes = self.to_stream().stateless(operator, move |record, next, out| {
+        let changes = self.to_stream().one_for_one(operator, move |record, next, out| {
             let Record { key, value, timestamp, headers } = record;
             next.push(Record { value: value.and_then(|value| row(&key, value)), key, timestamp, headers }, out)
         });

@@ -12,7 +12,7 @@ use crate::dsl::wiring::{StateStore, StoreKind, StoreOf, StoreOptions};
 use crate::dsl::{Input, Materialized, Placement, Stream};
 use crate::record::Record;
 use crate::store::{KeyValueStore, VersionedStore};
-use crate::topology::{TopicRole, edge};
+use crate::topology::{TopicRole, edge, expectant_edge};
 
 impl<K: Key, V: Data> Input<K, Option<V>> {
     /// The latest value of each key, where null deletes. Every record is a change, and the last offset wins.
@@ -114,11 +114,14 @@ impl<K: Key, V: Data> TableKind for KeyValueStore<K, V> {
         let changes = input.child("to_table");
         let (store, outlet) = (store.declare(&changes), changes.outlet.clone());
         input.outlet.attach(move |task| {
-            let (mut rows, mut next) = (task.store(store), outlet.build(task)?);
-            Ok(edge(move |record: Record<K, Option<V>>, out| {
-                rows.set(&record.key, record.value.clone(), record.timestamp)?;
-                next.push(record, out)
-            }))
+            Ok(expectant_edge(
+                (task.store(store), outlet.build(task)?),
+                |(rows, next), record: Record<K, Option<V>>, out| {
+                    rows.set(&record.key, record.value.clone(), record.timestamp)?;
+                    next.push(record, out)
+                },
+                |(rows, _), coming| rows.expect_keys(coming),
+            ))
         });
         Table::stored(changes, store)
     }

@@ -10,17 +10,24 @@ use crate::error::Result;
 use crate::record::{Record, TopicId};
 use crate::store::{KeyValueStore, VersionedStore};
 use crate::time::Timestamp;
-use crate::topology::{Assembly, Shared, StoreHandle, StoreId, edge};
+use crate::topology::{Assembly, Coming, Shared, StoreHandle, StoreId, expectant_edge};
 
 /// One task's rows of a table.
 pub(crate) trait View<K, V> {
     /// Lends the key's row to `visit`, once. A table with history gives the row as of `time`.
     fn read(&self, key: &K, time: Timestamp, visit: &mut dyn FnMut(Option<&V>)) -> Result<()>;
+
+    /// Prepares for reads of these keys.
+    fn expect(&self, _coming: Coming<K>) {}
 }
 
 impl<K: Key, V: Data> View<K, V> for KeyValueStore<K, V> {
     fn read(&self, key: &K, _: Timestamp, visit: &mut dyn FnMut(Option<&V>)) -> Result<()> {
         self.read_stamped(key, |row| visit(row.map(|(value, _)| value)))
+    }
+
+    fn expect(&self, coming: Coming<K>) {
+        self.expect_keys(coming);
     }
 }
 
@@ -72,6 +79,10 @@ impl<K, V: Clone, V2, F: Fn(&K, V) -> Option<V2>> View<K, V2> for Derived<K, V, 
     fn read(&self, key: &K, time: Timestamp, visit: &mut dyn FnMut(Option<&V2>)) -> Result<()> {
         self.stored.read(key, time, &mut |row| visit(row.and_then(|row| (self.row)(key, row.clone())).as_ref()))
     }
+
+    fn expect(&self, coming: Coming<K>) {
+        self.stored.expect(coming);
+    }
 }
 
 impl<K: Key, V: Data> Table<K, V> {
@@ -104,8 +115,11 @@ impl<K: Key, V: Data> Stream<K, Option<V>> {
             Declare { graph: &mut graph, node, name }.key_value(name, StoreOptions::default(), None)
         };
         self.outlet.attach_first(move |task| {
-            let mut rows = task.store(store);
-            Ok(edge(move |Record { key, value, timestamp, .. }: Record<K, _>, _| rows.set(&key, value, timestamp)))
+            Ok(expectant_edge(
+                task.store(store),
+                |rows, Record { key, value, timestamp, .. }: Record<K, _>, _| rows.set(&key, value, timestamp),
+                |rows, coming| rows.expect_keys(coming),
+            ))
         });
         store
     }

@@ -17,8 +17,9 @@ use crate::dsl::timed::Durability;
 use crate::dsl::wiring::{Declare, Recipe};
 use crate::error::Result;
 use crate::record::Record;
-use crate::store::Agenda;
+use crate::store::{Agenda, Parts};
 use crate::time::Timestamp;
+use crate::topology::Coming;
 
 /// Bounds the merges that a commit has to wait for.
 const MOST_MERGES: usize = 1 << 18;
@@ -112,6 +113,19 @@ impl<K: Key, V: 'static, A: Data, F: Fold<V, A>> Assigner<K, V, A, Timestamp> fo
         }
         let add = self.folds.shared(value)?;
         self.windows.iter().try_for_each(|&window| enter(to(window), &add, book, out))
+    }
+
+    fn expect(&mut self, coming: Coming<K>, book: &Book<K, A, Timestamp>) {
+        // Neighbouring records mostly share their pane or their windows.
+        match self.panes.as_ref().filter(|_| !self.bypass_panes) {
+            Some(Panes { agenda, target: (end, count), .. }) => {
+                agenda.expect(coming.map(|(key, _)| (*end, (key, count))))
+            }
+            None => book.rows.expect(|keys| {
+                coming
+                    .for_each(|(key, _)| self.windows.iter().for_each(|window| keys.add(&Parts((&key, window.start)))));
+            }),
+        }
     }
 
     #[inline]

@@ -18,11 +18,14 @@ use crate::metrics::catalog::OPERATOR_EVENTS;
 use crate::record::Record;
 use crate::store::Agenda;
 use crate::time::Timestamp;
-use crate::topology::{Assembly, Edge, Lifecycle, Outlet, WindowAggregate, edge};
+use crate::topology::{Assembly, Coming, Edge, Lifecycle, Outlet, WindowAggregate, expectant_edge};
 
 /// Puts records into one kind of window.
 pub(super) trait Assigner<K, V, A, Id>: 'static {
     fn assign(&mut self, record: Record<K, V>, book: &mut Book<K, A, Id>, out: &mut dyn Outbox) -> Result<()>;
+
+    /// Prepares for records that will probably come.
+    fn expect(&mut self, _coming: Coming<K>, _book: &Book<K, A, Id>) {}
 
     /// Enters in the book what it has put off and is now due, as far as `budget` allows.
     fn catch_up(&mut self, _book: &mut Book<K, A, Id>, _budget: &mut usize) -> Result<()> {
@@ -100,13 +103,19 @@ pub(super) fn aggregate<K: Key, V: 'static, A: Data, Id: WindowId, S: Assigner<K
             announced_through: Timestamp::MIN,
             records: std::marker::PhantomData,
         };
-        let operator = task.drive(node, operator);
-        Ok(edge(move |record: Record<K, V>, out| {
-            check_time(record.timestamp)?;
-            let Operator { book, assigner, .. } = &mut *operator.borrow_mut();
-            assigner.assign(record, book, out)?;
-            if every_update { book.announce(out) } else { Ok(()) }
-        }))
+        Ok(expectant_edge(
+            task.drive(node, operator),
+            move |operator, record: Record<K, V>, out| {
+                check_time(record.timestamp)?;
+                let Operator { book, assigner, .. } = &mut *operator.borrow_mut();
+                assigner.assign(record, book, out)?;
+                if every_update { book.announce(out) } else { Ok(()) }
+            },
+            |operator, coming| {
+                let Operator { book, assigner, .. } = &mut *operator.borrow_mut();
+                assigner.expect(coming, book);
+            },
+        ))
     });
     table
 }

@@ -1,13 +1,11 @@
 //! What a shard does with its cache, whatever the values' type: restore, flush and save.
 
-use std::hint::black_box;
-
 use super::{Access, Backing, Cache, Expiry, above_disk};
 use crate::error::Result;
 use crate::record::{RawRecord, Record};
 use crate::store::archive::{Checkpoint, PutRow};
 use crate::store::bytes::head;
-use crate::store::entries::{Entry, FETCH_AHEAD};
+use crate::store::entries::{Entry, FETCH_AHEAD, touch};
 use crate::store::row::Row;
 use crate::time::Timestamp;
 
@@ -135,7 +133,7 @@ impl<V> Untyped for Cache<V> {
         unsaved.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.key.cmp(&b.1.key)));
         backing.archive.write(&checkpoint, |put| {
             for run in unsaved.chunks(FETCH_AHEAD) {
-                black_box(run.iter().fold(0, |sum, (_, entry)| sum ^ entry.key.len()));
+                touch(run.iter().map(|&(_, entry)| entry));
                 for (_, Entry { key, row, .. }) in run {
                     put(key, self.values.encode(key, row, &mut self.buffer)?)?;
                 }

@@ -71,10 +71,14 @@ pub(super) struct Values<V> {
     round_trip: bool,
 }
 
+/// About what a value takes outside the table, from its encoded length.
+pub(super) fn decoded_weight<V>(length: usize) -> usize {
+    if mem::needs_drop::<V>() { length + length / 2 + 16 } else { 0 }
+}
+
 impl<V> Values<V> {
     pub fn new(store: Arc<str>, format: Format<V>) -> Self {
-        let weigh = |length| if mem::needs_drop::<V>() { length + length / 2 + 16 } else { 0 };
-        Self { store, format, weigh, typical_weight: 0, until_sample: 0, round_trip: false }
+        Self { store, format, weigh: decoded_weight::<V>, typical_weight: 0, until_sample: 0, round_trip: false }
     }
 
     #[inline]
@@ -178,6 +182,11 @@ impl<V> Cache<V> {
 
     pub fn name(&self) -> &Arc<str> {
         &self.values.store
+    }
+
+    #[inline]
+    pub fn entries(&self) -> &Entries<V> {
+        &self.entries
     }
 
     /// The bucket of the key's entry, if it has a value that has not expired.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::hold::Hold;
+use super::latest::Latest;
 use super::{Answer, Subscription};
 use crate::codec::{Data, Key};
 use crate::component::{Outbox, Scope};
@@ -69,6 +70,7 @@ pub(super) struct Dependants<K, V, F, T, R> {
     credit: usize,
     /// Only if something downstream uses the watermark.
     hold: Option<Hold>,
+    latest: Option<Latest<K, V>>,
     scope: Rc<Scope>,
     matches: Matches,
     subscriptions: Edge<F, Subscription>,
@@ -84,6 +86,7 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
             unfinished: task.store(plan.unfinished),
             credit: SLICE,
             hold: Hold::open(task, node, &plan.name),
+            latest: Latest::open(task, node),
             scope: task.scope.clone(),
             matches: Matches::open(task, &plan.name),
             subscriptions: plan.subscriptions.writer(),
@@ -94,6 +97,20 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
 
     /// One of this side's rows has changed.
     pub fn change(&mut self, change: Record<K, Option<V>>, out: &mut dyn Outbox) -> Result<()> {
+        let Some(latest) = self.latest.as_mut().filter(|latest| latest.takes_change()) else {
+            return self.apply(change, out);
+        };
+        if latest.hold(change)? { self.apply_latest(out) } else { Ok(()) }
+    }
+
+    fn apply_latest(&mut self, out: &mut dyn Outbox) -> Result<()> {
+        let Some(mut latest) = self.latest.take() else { return Ok(()) };
+        let applied = latest.release(|change| self.apply(change, out));
+        self.latest = Some(latest);
+        applied
+    }
+
+    fn apply(&mut self, change: Record<K, Option<V>>, out: &mut dyn Outbox) -> Result<()> {
         let Record { key, value, timestamp, headers } = change;
         let (old, new) = (self.references.get(&key)?, value.as_ref().map(&self.plan.foreign_key));
         let (existed, referred, is_same) = (old.is_some(), matches!(old, Some(Some(_))), old == new);
@@ -275,7 +292,8 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Lifecycle for Dependants<K, V, F, T, R
         self.hold.iter_mut().for_each(Hold::undo);
     }
 
-    fn flush(&mut self, _: &mut dyn Outbox) -> Result<()> {
+    fn flush(&mut self, out: &mut dyn Outbox) -> Result<()> {
+        self.apply_latest(out)?;
         self.hold.iter().for_each(Hold::flush);
         Ok(())
     }

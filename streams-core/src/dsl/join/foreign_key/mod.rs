@@ -7,6 +7,7 @@
 
 mod dependants;
 mod hold;
+mod latest;
 mod referenced;
 
 use std::sync::Arc;
