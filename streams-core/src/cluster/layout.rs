@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Layout, patterns};
 use crate::broker::TopicInfo;
 use crate::error::Result;
+use crate::record::MOST_PARTITIONS;
 use crate::topology::{Shape, Subtopology, TopicId, TopicRole};
 
 /// What the cluster has, of the topics asked about.
@@ -88,6 +89,14 @@ pub(crate) fn partition_counts(shape: &Shape, existing: &Existing) -> Result<Vec
             "no topic matches the input's pattern yet, so nothing says how many partitions `{}` needs. Create one \
              that matches, or give the number with `repartition_into`",
             shape.topic(id).name
+        )
+        .into());
+    }
+    let tasks: usize = shape.subtopologies.iter().map(|part| width(part, &counts) as usize).sum();
+    if tasks > MOST_PARTITIONS {
+        return Err(format!(
+            "the application would have {tasks} tasks, and the limit is {MOST_PARTITIONS}. Use fewer partitions, or \
+             split it into several applications"
         )
         .into());
     }

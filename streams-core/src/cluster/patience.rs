@@ -32,12 +32,16 @@ pub(crate) fn until<T>(goal: &str, mut attempt: impl FnMut() -> BrokerResult<Opt
     }
 }
 
-/// Cuts this thread's pause short.
-pub(super) fn waker() -> Waker {
+/// Wakes the calling thread.
+pub(crate) fn unparker() -> Waker {
     struct Unpark(Thread);
 
     impl Wake for Unpark {
         fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+
+        fn wake_by_ref(self: &Arc<Self>) {
             self.0.unpark();
         }
     }

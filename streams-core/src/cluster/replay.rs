@@ -11,7 +11,7 @@ pub(crate) struct Replay(Box<dyn Fetch>);
 
 impl Replay {
     pub fn new(broker: &dyn Broker) -> Result<Self> {
-        Ok(Self(broker.fetcher(1, patience::waker())?))
+        Ok(Self(broker.fetcher(1, patience::unparker())?))
     }
 
     /// Visits the committed records, with their offsets. It waits for as long as they keep coming.

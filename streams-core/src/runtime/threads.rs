@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Sender, channel};
-use std::task::Waker;
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -12,6 +11,7 @@ use super::prepare::prepare;
 use super::restoring::RestoreDisplay;
 use super::sources::{Sources, TopicWriter};
 use super::watchdog::{self, Pulse, Watchdog};
+use crate::cluster::patience::unparker;
 use crate::cluster::{Coordinator, Layout, Notice, Order};
 use crate::error::Result;
 use crate::metrics::Stopwatch;
@@ -168,21 +168,4 @@ impl SystemClock {
             thread::park_timeout(uptime.saturating_sub(self.0.elapsed()).max(Duration::from_micros(1)));
         }
     }
-}
-
-/// Wakes the calling thread.
-fn unparker() -> Waker {
-    struct Unpark(Thread);
-
-    impl std::task::Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-
-        fn wake_by_ref(self: &Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-
-    Arc::new(Unpark(thread::current())).into()
 }

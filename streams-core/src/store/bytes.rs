@@ -40,6 +40,13 @@ impl Bytes {
         }
     }
 
+    /// Numbers that sort as an inline string does, since its padding is zeros. They spare a call to `memcmp`.
+    #[inline]
+    fn sort_key(&self) -> Option<(u128, u64, u8)> {
+        let Self::Inline { length, bytes } = self else { return None };
+        Some((u128::from_be_bytes(*bytes.first_chunk()?), u64::from_be_bytes(*bytes.last_chunk()?), *length))
+    }
+
     /// What a string of this length takes from the allocator.
     #[inline]
     pub fn heap_size(length: usize) -> usize {
@@ -85,7 +92,10 @@ impl PartialOrd for Bytes {
 impl Ord for Bytes {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        (**self).cmp(other)
+        match (self.sort_key(), other.sort_key()) {
+            (Some(one), Some(other)) => one.cmp(&other),
+            _ => (**self).cmp(other),
+        }
     }
 }
 
@@ -129,7 +139,7 @@ impl Limit {
         }
     }
 
-    pub fn bound(&self) -> Bound<&[u8]> {
+    pub fn bound(&self) -> Bound<&Bytes> {
         match self {
             Self::Before(limit) => Bound::Excluded(limit),
             Self::End => Bound::Unbounded,
@@ -169,7 +179,7 @@ impl Span {
     }
 
     /// For the ordered collections, which panic if the span is empty.
-    pub fn bounds(&self) -> (Bound<&[u8]>, Bound<&[u8]>) {
+    pub fn bounds(&self) -> (Bound<&Bytes>, Bound<&Bytes>) {
         (Bound::Included(&self.start), self.end.bound())
     }
 
@@ -191,6 +201,16 @@ pub(super) enum Direction {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_sort_as_their_bytes_do() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut key = || Vec::from_iter((0..random.usize(..26)).map(|_| if random.u8(..20) == 0 { 200 } else { 0 }));
+        for _ in 0..20_000 {
+            let (one, other) = (key(), key());
+            assert_eq!(Bytes::new(&one).cmp(&Bytes::new(&other)), one.cmp(&other), "{one:?} {other:?}");
+        }
+    }
 
     #[test]
     fn keys_that_differ_in_any_one_byte_are_not_the_same() {

@@ -27,7 +27,8 @@ impl Coverage {
     pub fn contains(&self, key: &[u8]) -> bool {
         // New keys mostly lie in the last range, which takes no search.
         let last = self.0.last_key_value().filter(|(start, _)| start.is_empty() || ***start <= *key);
-        last.or_else(|| self.last_within(Bound::Included(key))).is_some_and(|(_, end)| end.admits(key))
+        last.or_else(|| self.0.range::<[u8], _>((Bound::Unbounded, Bound::Included(key))).next_back())
+            .is_some_and(|(_, end)| end.admits(key))
     }
 
     /// The stretch in which a scan of `span` begins, from that beginning. It may reach past the span's other end.
@@ -68,8 +69,8 @@ impl Coverage {
         self.0.len()
     }
 
-    fn last_within(&self, end: Bound<&[u8]>) -> Option<(&Bytes, &Limit)> {
-        self.0.range::<[u8], _>((Bound::Unbounded, end)).next_back()
+    fn last_within(&self, end: Bound<&Bytes>) -> Option<(&Bytes, &Limit)> {
+        self.0.range::<Bytes, _>((Bound::Unbounded, end)).next_back()
     }
 
     fn first_from(&self, start: &[u8]) -> Option<(&Bytes, &Limit)> {

@@ -6,8 +6,8 @@ use super::entries::Entries;
 use super::lookup::{KeyEncoder, Lookup};
 
 const MOST_KEYS: usize = 64;
-/// A smaller table is likely to be in the processor's cache already.
-const SMALLEST_TABLE: usize = 256 << 10;
+/// A smaller table is likely to be in the processor's cache already, and encoding its keys twice would not pay.
+const SMALLEST_TABLE: usize = 3 << 20;
 
 /// Gathers the keys.
 pub(crate) struct Foresight<'a, K, V> {

@@ -178,3 +178,39 @@ fn a_bad_row_can_be_set_aside_but_never_a_partner_that_others_depend_on() -> Res
     assert!(driver.send(App::USERS, "bob", some(1)).unwrap_err().to_string().contains("panicked"));
     Ok(())
 }
+
+/// The results of an order that names three users in turn within one commit, when all three are known.
+fn changes_within_a_commit(config: Config, join: fn(&App) -> Results) -> Result<Vec<String>> {
+    let mut driver = TestDriver::with(config, |app: &mut App| app.join = Some(join))?;
+    for user in ["a", "b", "c"] {
+        driver.send(App::USERS, user, some(user.to_uppercase()))?;
+        driver.send(App::ORDERS, format!("keeps {user}"), some(user))?;
+    }
+    driver.take(App::RESULTS)?;
+    driver
+        .batch(|driver| ["a", "b", "c"].into_iter().try_for_each(|user| driver.send(App::ORDERS, "k", some(user))))?;
+    values(&mut driver)
+}
+
+#[test]
+fn a_row_is_joined_once_per_commit_unless_each_change_matters() -> Result<()> {
+    let (plain, each): (fn(&App) -> Results, _) = (|app| by_user(app).updates(), ["a+A", "b+B", "c+C"]);
+    assert_eq!(changes_within_a_commit(Config::default(), plain)?, ["c+C"]);
+    assert_eq!(changes_within_a_commit(Config::default().set("statestore.cache.max.bytes", 0), plain)?, each);
+    assert_eq!(
+        changes_within_a_commit(Config::default().set("errors.dead.letter.queue.topic.name", "bad"), plain)?,
+        each
+    );
+    let stored = |app: &App| by_user(app).to_stream().to_table("stored").updates();
+    assert_eq!(changes_within_a_commit(Config::default(), stored)?, each);
+    Ok(())
+}
+
+#[test]
+fn a_failure_in_a_row_that_waited_for_the_commit_names_its_record() {
+    let error = changes_within_a_commit(Config::default(), |app| {
+        by_user(app).updates().peek(|order, _| assert_ne!(order, "k"))
+    });
+    let error = error.unwrap_err().to_string();
+    assert!(error.contains("a-orders") && error.contains("offset 5"), "{error}");
+}

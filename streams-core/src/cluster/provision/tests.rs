@@ -137,3 +137,10 @@ fn a_chosen_partition_count_is_inherited_and_cannot_change() {
     shape.chosen_counts.insert(TopicId(1), 6);
     assert_refused(&cluster, &shape, &["`r` has 5 partitions", "`repartition_into`"]);
 }
+
+#[test]
+fn too_many_tasks_are_refused() {
+    let shape = shape(&[(&["in"], &["r"], &[]), (&["r"], &[], &[])]);
+    let error = run(&cluster(&[("in", 50_001)]), &shape).err().unwrap();
+    assert!(error.starts_with("the application would have 100002 tasks, and the limit is 100000"), "{error}");
+}

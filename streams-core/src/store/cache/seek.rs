@@ -30,7 +30,7 @@ impl<V> Cache<V> {
                 Direction::Backward if index.end < span.end => index.extend(&span.end, &self.entries),
                 _ => {}
             }
-            let mut keys = index.keys.range::<[u8], _>(stretch.bounds());
+            let mut keys = index.keys.range::<Bytes, _>(stretch.bounds());
             let key = match direction {
                 Direction::Forward => keys.next(),
                 Direction::Backward => keys.next_back(),

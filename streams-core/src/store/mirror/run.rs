@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::store::bytes::{Span, head};
+use crate::store::bytes::{Limit, Span, head};
 use crate::store::row::Row;
 use crate::time::Timestamp;
 
@@ -11,6 +11,8 @@ use crate::time::Timestamp;
 const PREFIX: usize = 16;
 /// The length of a delete's value.
 const DELETED: u32 = u32::MAX;
+/// In rows. Tests need several blocks of few rows.
+const BLOCK: usize = if cfg!(test) { 2 } else { 32 };
 
 /// Rows in the order in which they were logged.
 #[derive(Default)]
@@ -51,22 +53,27 @@ impl Batch {
 pub(super) struct Run {
     bytes: Vec<u8>,
     starts: Vec<usize>,
+    /// The [`head`] of the first key of each block, so that a search visits few rows.
+    heads: Vec<(u64, u64)>,
 }
 
 impl Run {
     fn with_capacity(bytes: usize, rows: usize) -> Self {
-        Self { bytes: Vec::with_capacity(bytes), starts: Vec::with_capacity(rows) }
+        Self { bytes: Vec::with_capacity(bytes), starts: Vec::with_capacity(rows), heads: Vec::new() }
     }
 
     #[inline]
     fn push(&mut self, row: Packed<'_>) {
+        if self.starts.len().is_multiple_of(BLOCK) {
+            self.heads.push(head(row.key()));
+        }
         self.starts.push(self.bytes.len());
         self.bytes.extend_from_slice(row.0);
     }
 
     /// The bytes in use.
     pub fn size(&self) -> usize {
-        self.bytes.capacity() + self.starts.capacity() * size_of::<usize>()
+        self.bytes.capacity() + self.starts.capacity() * size_of::<usize>() + size_of_val(&self.heads[..])
     }
 
     #[inline]
@@ -76,9 +83,18 @@ impl Run {
 
     /// The indexes of the rows in `span`.
     pub fn within(&self, span: &Span) -> Range<usize> {
-        let key = |start: &usize| Packed::at(&self.bytes, *start).key();
-        let first = self.starts.partition_point(|start| key(start) < &*span.start);
-        first..first + self.starts[first..].partition_point(|start| span.end.admits(key(start)))
+        let first = self.count_below(&span.start);
+        match &span.end {
+            Limit::Before(end) => first..self.count_below(end).max(first),
+            Limit::End => first..self.starts.len(),
+        }
+    }
+
+    fn count_below(&self, key: &[u8]) -> usize {
+        let wanted = head(key);
+        let low = self.heads.partition_point(|head| *head < wanted).saturating_sub(1) * BLOCK;
+        let high = self.starts.len().min(self.heads.partition_point(|head| *head <= wanted) * BLOCK);
+        low + self.starts[low..high].partition_point(|&start| Packed::at(&self.bytes, start).key() < key)
     }
 
     /// This run with `newer` laid over it. Deletes matter only if there is something older to hide.
