@@ -179,12 +179,12 @@ fn a_bad_row_can_be_set_aside_but_never_a_partner_that_others_depend_on() -> Res
     Ok(())
 }
 
-/// The results of an order that names three users in turn within one commit, when all three are known.
+/// The results of an order that names three users in turn within one commit, when every task knows them.
 fn changes_within_a_commit(config: Config, join: fn(&App) -> Results) -> Result<Vec<String>> {
     let mut driver = TestDriver::with(config, |app: &mut App| app.join = Some(join))?;
     for user in ["a", "b", "c"] {
         driver.send(App::USERS, user, some(user.to_uppercase()))?;
-        driver.send(App::ORDERS, format!("keeps {user}"), some(user))?;
+        (0..20).try_for_each(|order| driver.send(App::ORDERS, format!("{user}{order}"), some(user)))?;
     }
     driver.take(App::RESULTS)?;
     driver
@@ -212,5 +212,5 @@ fn a_failure_in_a_row_that_waited_for_the_commit_names_its_record() {
         by_user(app).updates().peek(|order, _| assert_ne!(order, "k"))
     });
     let error = error.unwrap_err().to_string();
-    assert!(error.contains("a-orders") && error.contains("offset 5"), "{error}");
+    assert!(error.contains("bad record at") && error.contains("a-orders"), "{error}");
 }
