@@ -265,7 +265,8 @@ pub(super) unsafe fn check_results(
 
 #[cfg(test)]
 mod tests {
-    use rdkafka::mocking::MockCluster;
+    use rdkafka::mocking::{MockCluster, MockCoordinator};
+    use rdkafka::producer::DefaultProducerContext;
     use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 
     use super::*;
@@ -278,5 +279,37 @@ mod tests {
         let settings = Settings { bootstrap_servers: cluster.bootstrap_servers(), ..Settings::new("app") };
         let admin = AdminClient::connect(&settings).unwrap();
         assert_eq!(retry(secs(60), || admin.committed(&[Partition::new("in", 0)])), Ok(vec![None]));
+    }
+
+    /// Broker 2 is the group's coordinator, and is down.
+    fn without_coordinator() -> (MockCluster<'static, DefaultProducerContext>, AdminClient) {
+        let cluster = MockCluster::new(2).unwrap();
+        cluster.create_topic("in", 1, 1).unwrap();
+        cluster.coordinator(MockCoordinator::Group("app".into()), 2).unwrap();
+        cluster.broker_down(2).unwrap();
+        let settings = Settings { bootstrap_servers: cluster.bootstrap_servers(), ..Settings::new("app") };
+        (cluster, AdminClient::connect(&settings).unwrap())
+    }
+
+    #[test]
+    fn a_client_survives_the_return_of_a_coordinator_that_a_request_gave_up_on() {
+        let (cluster, admin) = without_coordinator();
+        let client = admin.client().unwrap();
+        let ask = || offsets::committed(&client, c"app", &[Partition::new("in", 0)]);
+        assert!(matches!(ask(), Err(BrokerError::Unavailable(_))));
+
+        cluster.broker_up(2).unwrap();
+        assert_eq!(retry(secs(60), ask), Ok(vec![None]));
+    }
+
+    #[test]
+    fn a_client_closes_while_a_request_still_awaits_its_coordinator() {
+        let (cluster, admin) = without_coordinator();
+        let first = Arc::downgrade(&admin.client().unwrap());
+        assert!(super::super::group::describe(&admin.client().unwrap(), c"app").is_err());
+
+        cluster.broker_up(2).unwrap();
+        assert_eq!(retry(secs(60), || admin.committed(&[Partition::new("in", 0)])), Ok(vec![None]));
+        assert_eq!(first.strong_count(), 0);
     }
 }

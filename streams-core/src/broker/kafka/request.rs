@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use c::rd_kafka_admin_op_t as Operation;
 use rdkafka::bindings as c;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
@@ -14,6 +15,8 @@ use crate::broker::{BrokerError, BrokerResult};
 use crate::time::{millis, secs};
 
 pub(super) const REQUEST_TIMEOUT: Duration = secs(5);
+/// The most that librdkafka allows.
+const LONGEST_TIMEOUT: Duration = secs(3600);
 pub(super) const RETRY_PAUSE: Duration = millis(20);
 
 /// The shape of most admin functions. They copy their items.
@@ -33,11 +36,11 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub fn new(client: &Arc<Client>, operation: c::rd_kafka_admin_op_t) -> Self {
+    pub fn new(client: &Arc<Client>, operation: Operation) -> Self {
         // SAFETY: the options are ours to free. The time-out is within the range allowed.
         let options = unsafe {
             let options = c::rd_kafka_AdminOptions_new(client.get(), operation);
-            let timeout = c_millis(REQUEST_TIMEOUT);
+            let timeout = c_millis(if asks_coordinator(operation) { LONGEST_TIMEOUT } else { REQUEST_TIMEOUT });
             c::rd_kafka_AdminOptions_set_request_timeout(options, timeout, TextBuffer::new().get(), TextBuffer::LEN);
             Owned::new(options, c::rd_kafka_AdminOptions_destroy)
         };
@@ -61,6 +64,18 @@ impl Request {
         }
         answer
     }
+}
+
+/// If librdkafka times such a request out, it uses freed memory once the coordinator is back (librdkafka#4605).
+/// So only [`Request::answer`] gives up on it, and the client is then replaced.
+fn asks_coordinator(operation: Operation) -> bool {
+    matches!(
+        operation,
+        Operation::RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS
+            | Operation::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS
+            | Operation::RD_KAFKA_ADMIN_OP_ALTERCONSUMERGROUPOFFSETS
+            | Operation::RD_KAFKA_ADMIN_OP_DELETEGROUPS
+    )
 }
 
 /// Repeats a call while it is unavailable, but starts no attempt once `patience` has passed.
