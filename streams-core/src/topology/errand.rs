@@ -44,6 +44,11 @@ impl Assembly<'_> {
         operator
     }
 
+    /// Only for a node that has been built.
+    pub(crate) fn is_errand(&self, node: NodeId) -> bool {
+        self.errands.iter().any(|(errand, _)| *errand == node)
+    }
+
     /// In graph order.
     pub(crate) fn take_errands(&mut self) -> Vec<Rc<RefCell<dyn Errand>>> {
         self.errands.sort_by_key(|(node, _)| *node);

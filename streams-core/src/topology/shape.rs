@@ -116,13 +116,13 @@ impl Shape {
         topics.len() == 1
     }
 
-    /// Whether anything that a node sends on reaches an operator with a store, within its task.
-    pub fn feeds_store(&self, node: NodeId) -> bool {
+    /// Whether anything that a node sends on reaches a node that is `wanted`, within its task.
+    pub fn feeds(&self, node: NodeId, wanted: impl Fn(NodeId) -> bool) -> bool {
         let mut reached = BTreeSet::from([node]);
         self.nodes.iter().enumerate().skip(node.0 + 1).any(|(index, later)| {
             later.parents.iter().any(|parent| reached.contains(parent))
                 && reached.insert(NodeId(index))
-                && !later.stores.is_empty()
+                && wanted(NodeId(index))
         })
     }
 

@@ -192,6 +192,15 @@ fn changes_within_a_commit(config: Config, join: fn(&App) -> Results) -> Result<
     values(&mut driver)
 }
 
+#[processor(input = (String, String), output = (String, String), concurrency = 8)]
+struct Echo;
+
+impl AsyncProcessor for Echo {
+    async fn process(&self, record: &Record<String, String>) -> Result<String> {
+        Ok(record.value.clone())
+    }
+}
+
 #[test]
 fn a_row_is_joined_once_per_commit_unless_each_change_matters() -> Result<()> {
     let (plain, each): (fn(&App) -> Results, _) = (|app| by_user(app).updates(), ["a+A", "b+B", "c+C"]);
@@ -203,6 +212,8 @@ fn a_row_is_joined_once_per_commit_unless_each_change_matters() -> Result<()> {
     );
     let stored = |app: &App| by_user(app).to_stream().to_table("stored").updates();
     assert_eq!(changes_within_a_commit(Config::default(), stored)?, each);
+    let called = |app: &App| by_user(app).updates().apply("echo", Echo::supplier());
+    assert_eq!(changes_within_a_commit(Config::default(), called)?, each);
     Ok(())
 }
 

@@ -26,10 +26,13 @@ pub(super) struct Latest<K, V> {
 }
 
 impl<K: Key, V: Data> Latest<K, V> {
-    /// `None` if the delay could change more than which updates are seen: a store below it may be read by time.
+    /// `None` if the delay could change more than which updates are seen: a store below it may be read by time, and
+    /// an errand can slow the input down only if it gets each record in its turn. What is below must have been built.
     pub fn open(task: &Assembly, node: NodeId) -> Option<Self> {
         let shape = task.shape();
-        let may_wait = !task.settings().every_update && !shape.timing.nodes.contains(&node) && !shape.feeds_store(node);
+        let needs_each = |later: NodeId| !shape.nodes[later.0].stores.is_empty() || task.is_errand(later);
+        let may_wait =
+            !task.settings().every_update && !shape.timing.nodes.contains(&node) && !shape.feeds(node, needs_each);
         may_wait.then(|| Self { held: Staging::new(task.disk), scope: task.scope.clone() })
     }
 
