@@ -85,6 +85,15 @@ impl<K: Key, V: Data> Staging<K, V> {
         Ok(&mut self.entries.at(bucket).row)
     }
 
+    /// The key's settled value.
+    #[inline]
+    pub fn get_mut(&mut self, key: &K) -> Result<Option<&mut V>> {
+        self.key.clear();
+        encode(key, &mut self.key)?;
+        let Some(bucket) = self.entries.find(self.entries.hash(&self.key), &self.key) else { return Ok(None) };
+        Ok(self.entries.at(bucket).row.value.as_mut())
+    }
+
     /// Merges a value into its key's row, now or at the latest in [`Self::settle`].
     #[inline]
     pub fn enqueue(&mut self, record: Record<K, V>, merge: impl Fn(&mut Option<V>, V) -> Result<()>) -> Result<()> {

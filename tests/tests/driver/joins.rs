@@ -218,6 +218,28 @@ fn a_row_is_joined_once_per_commit_unless_each_change_matters() -> Result<()> {
 }
 
 #[test]
+fn a_changed_partner_is_never_joined_with_a_row_that_has_been_replaced() -> Result<()> {
+    let join: fn(&App) -> Results = |app| {
+        // The repartition makes an order's change arrive together with the answer for its user.
+        let orders = app.orders.stream().repartition("moved").to_table("orders");
+        let pairs = orders.join_on("join", &app.users.table(), String::clone, |a, b| pair(a.clone(), Some(b)));
+        pairs.to_stream().map_values(|result| result.unwrap_or_else(|| "deleted".to_owned()))
+    };
+    let cases = [(None, some("new"), "deleted"), (some("ann"), None, "deleted"), (some("ann"), some("new"), "ann+new")];
+    for (order, user, result) in cases {
+        let mut driver = start(join)?;
+        driver.send_at(App::USERS, "ann", some("old"), Timestamp(1))?;
+        driver.send_at(App::ORDERS, "k", some("ann"), Timestamp(2))?;
+        driver.batch(|driver| {
+            driver.send_at(App::ORDERS, "k", order, Timestamp(10))?;
+            driver.send_at(App::USERS, "ann", user, Timestamp(20))
+        })?;
+        assert_eq!(values(&mut driver)?, ["ann+old", result]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_failure_in_a_row_that_waited_for_the_commit_names_its_record() {
     let error = changes_within_a_commit(Config::default(), |app| {
         by_user(app).updates().peek(|order, _| assert_ne!(order, "k"))

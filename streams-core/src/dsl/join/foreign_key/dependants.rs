@@ -98,19 +98,19 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
     /// One of this side's rows has changed.
     pub fn change(&mut self, change: Record<K, Option<V>>, out: &mut dyn Outbox) -> Result<()> {
         let Some(latest) = self.latest.as_mut().filter(|latest| latest.takes_change()) else {
-            return self.apply(change, out);
+            return self.apply(change, false, out);
         };
         if latest.hold(change)? { self.apply_latest(out) } else { Ok(()) }
     }
 
     fn apply_latest(&mut self, out: &mut dyn Outbox) -> Result<()> {
         let Some(mut latest) = self.latest.take() else { return Ok(()) };
-        let applied = latest.release(|change| self.apply(change, out));
+        let applied = latest.release(|change, owes_result| self.apply(change, owes_result, out));
         self.latest = Some(latest);
         applied
     }
 
-    fn apply(&mut self, change: Record<K, Option<V>>, out: &mut dyn Outbox) -> Result<()> {
+    fn apply(&mut self, change: Record<K, Option<V>>, owes_result: bool, out: &mut dyn Outbox) -> Result<()> {
         let Record { key, value, timestamp, headers } = change;
         let (old, new) = (self.references.get(&key)?, value.as_ref().map(&self.plan.foreign_key));
         let (existed, referred, is_same) = (old.is_some(), matches!(old, Some(Some(_))), old == new);
@@ -127,8 +127,9 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
                 let joined = self.join_now(&row, &foreign_key, timestamp, out)?;
                 let kept = if joined.is_none() { headers.clone() } else { Headers::default() };
                 self.rows.set(&Parts((&foreign_key, &key)), Some(Dependant(row, referred, kept)), timestamp)?;
+                let may_delete = owes_result || referred && !is_same;
                 match joined {
-                    Some((result, since)) if result.is_some() || referred && !is_same => (result, timestamp.max(since)),
+                    Some((result, since)) if result.is_some() || may_delete => (result, timestamp.max(since)),
                     _ => return Ok(()),
                 }
             }
@@ -244,6 +245,12 @@ impl<K: Key, V: Data, F: Key, T: Data, R> Dependants<K, V, F, T, R> {
                 after = Some(key.clone());
             }
             if value.is_some() || may_have_result || cause.is_some() {
+                // The stored row is out of date if a change of it is waiting.
+                if let Some(latest) = &mut self.latest
+                    && latest.takes_over(&key)?
+                {
+                    continue;
+                }
                 let (timestamp, headers) = cause.clone().unwrap_or((timestamp.max(since), headers));
                 self.scope.time.record.set(timestamp);
                 self.next.push(Record { key, value, timestamp, headers }, out)?;

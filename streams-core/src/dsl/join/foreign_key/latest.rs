@@ -18,6 +18,8 @@ struct Change<V> {
     timestamp: Timestamp,
     /// Where it was read, for an error's sake.
     reading: Option<(usize, i64)>,
+    /// A fan-out has passed the row over, so this must give a result, if only a delete.
+    owes_result: bool,
 }
 
 pub(super) struct Latest<K, V> {
@@ -46,18 +48,32 @@ impl<K: Key, V: Data> Latest<K, V> {
     #[inline]
     pub fn hold(&mut self, change: Record<K, Option<V>>) -> Result<bool> {
         let (timestamp, reading) = (change.timestamp, self.scope.reading.get());
-        self.held.enqueue(change.map(|key, row| (key, Change { row, timestamp, reading })), replace)?;
+        self.held
+            .enqueue(change.map(|key, row| (key, Change { row, timestamp, reading, owes_result: false })), replace)?;
         Ok(self.held.is_full())
     }
 
-    pub fn release(&mut self, mut apply: impl FnMut(Record<K, Option<V>>) -> Result<()>) -> Result<()> {
+    /// Says whether a change of the row is waiting, which then owes the result that a fan-out would have sent.
+    #[inline]
+    pub fn takes_over(&mut self, key: &K) -> Result<bool> {
+        if self.held.is_empty() {
+            return Ok(false);
+        }
+        self.held.settle(replace)?;
+        let Some(change) = self.held.get_mut(key)? else { return Ok(false) };
+        change.owes_result = true;
+        Ok(true)
+    }
+
+    /// `apply` is also told whether the change owes a result.
+    pub fn release(&mut self, mut apply: impl FnMut(Record<K, Option<V>>, bool) -> Result<()>) -> Result<()> {
         let Scope { reading, time, .. } = &*self.scope;
         let in_hand = (reading.get(), time.record.get());
         self.held.settle(replace)?;
         self.held.drain(|Record { key, value: change, headers, .. }| {
             reading.set(change.reading);
             time.record.set(change.timestamp);
-            apply(Record { key, value: change.row, timestamp: change.timestamp, headers })
+            apply(Record { key, value: change.row, timestamp: change.timestamp, headers }, change.owes_result)
         })?;
         reading.set(in_hand.0);
         time.record.set(in_hand.1);
@@ -66,7 +82,8 @@ impl<K: Key, V: Data> Latest<K, V> {
 }
 
 #[inline]
-fn replace<V>(held: &mut Option<V>, newer: V) -> Result<()> {
-    *held = Some(newer);
+fn replace<V>(held: &mut Option<Change<V>>, newer: Change<V>) -> Result<()> {
+    let owes_result = held.as_ref().is_some_and(|older| older.owes_result);
+    *held = Some(Change { owes_result, ..newer });
     Ok(())
 }

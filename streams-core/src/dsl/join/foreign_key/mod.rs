@@ -1,9 +1,9 @@
 //! Joining each row of a table with the row of another that it refers to.
 //!
 //! Rows never leave their task. A task subscribes once to each foreign key that its rows hold, and keeps a copy of
-//! that key's row, its partner. So a changed row is joined on the spot, and a changed partner costs one message for
-//! each task, however many rows depend on it. The answers for one key come from one task, in order, so none is
-//! ever older than the one before, and a result is always made from the row as it is now.
+//! that key's row, its partner. So a changed row is joined in its own task, by the next commit, and a changed partner
+//! costs one message for each task, however many rows depend on it. The answers for one key come from one task, in
+//! order, so none is ever older than the one before, and a result is always made from the row as it is now.
 
 mod dependants;
 mod hold;
