@@ -2,6 +2,7 @@
 //!
 //! Time is cut into segments as long as the join's window, so a record's partners lie in at most two. Within one, a
 //! key's records are numbered from zero. So finding them takes only hash look-ups, and expiry drops whole segments.
+//! The first few lie in the key's [`Head`], and each of the others in a row of its own.
 //! Values are kept encoded, since most are read once or never.
 
 use std::ops::Bound::{Excluded, Included};
