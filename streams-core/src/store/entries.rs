@@ -3,6 +3,9 @@
 //! Entries lie in the table itself, so a look-up touches one of them and follows no pointer. The list names them
 //! by bucket, and each names its place in the list, so that the list can be mended when the table moves them.
 
+mod evict;
+mod weight;
+
 use std::hash::{BuildHasher, Hasher};
 use std::hint::black_box;
 use std::mem;
@@ -10,6 +13,7 @@ use std::mem;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+use self::weight::Weight;
 use super::bytes::{Bytes, same};
 use super::row::Row;
 use crate::record::{Header, Headers};
@@ -36,27 +40,11 @@ pub(super) struct Entry<V> {
 
 impl<V> Entry<V> {
     pub fn new(key: Bytes, row: Row<V>, on_disk: bool) -> Self {
-        Self { key, row, place: UNCHANGED, weight: Weight(0), unsaved: false, on_disk, reused: false }
+        Self { key, row, place: UNCHANGED, weight: Weight::ZERO, unsaved: false, on_disk, reused: false }
     }
 
     pub fn is_unsaved(&self) -> bool {
         self.unsaved
-    }
-}
-
-/// A number of bytes, rounded up to three significant bits as an allocator would.
-#[derive(Clone, Copy)]
-struct Weight(u8);
-
-impl Weight {
-    fn of(bytes: usize) -> Self {
-        let shift = (bytes | 4).ilog2() - 2;
-        Self((shift as usize * 4 + bytes.div_ceil(1 << shift)) as u8)
-    }
-
-    fn bytes(self) -> usize {
-        let class = usize::from(self.0);
-        if class < 4 { class } else { (4 + class % 4) << (class / 4 - 1) }
     }
 }
 
@@ -378,22 +366,6 @@ impl<V> Entries<V> {
         }
     }
 
-    /// Keeps all unsaved entries, and `keep` of the others, preferring those that were reused.
-    pub fn evict(&mut self, keep: usize) {
-        let reused = self.table.iter().filter(|entry| !entry.unsaved && entry.reused).count();
-        let others = self.table.len() - self.unsaved - reused;
-        let mut quotas = [Quota::new(keep.saturating_sub(reused), others), Quota::new(keep, reused)];
-        let mut kept = Vec::with_capacity(keep + self.unsaved);
-        kept.extend(self.table.drain().filter(|entry| entry.unsaved || quotas[usize::from(entry.reused)].admits()));
-        self.table.shrink_to(kept.len() * 2, |_| 0);
-        self.changes.shrink_to_fit();
-        (self.heap, self.unsaved) = (0, 0);
-        for entry in kept {
-            self.insert(self.hash(&entry.key), Entry { reused: false, ..entry });
-        }
-        self.mend_changes();
-    }
-
     /// Moves every entry to a table of another value type. `convert` also gives the bytes to charge for the value.
     pub fn convert<W>(&mut self, mut convert: impl FnMut(&[u8], V) -> (Option<W>, usize)) -> Entries<W> {
         let source = mem::replace(self, Self::around(HashTable::new(), self.hasher.clone()));
@@ -431,28 +403,6 @@ fn heap_size(headers: &Headers) -> usize {
     headers.iter().map(|header| 2 * size_of::<Header>() + text(header)).sum()
 }
 
-/// Admits `wanted` of `offered` items, evenly spread: keeping one end of a hash table would crowd that end.
-struct Quota {
-    wanted: usize,
-    offered: usize,
-    credit: usize,
-}
-
-impl Quota {
-    fn new(wanted: usize, offered: usize) -> Self {
-        Self { wanted: wanted.min(offered), offered, credit: 0 }
-    }
-
-    fn admits(&mut self) -> bool {
-        self.credit += self.wanted;
-        let admitted = self.credit >= self.offered;
-        if admitted {
-            self.credit -= self.offered;
-        }
-        admitted
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -460,12 +410,5 @@ mod tests {
     #[test]
     fn an_entry_with_a_number_fills_one_cache_line() {
         assert_eq!(size_of::<Entry<i64>>(), 64);
-    }
-
-    #[test]
-    fn a_weight_is_at_most_a_quarter_too_high() {
-        for bytes in (0..5000).chain([1 << 20, (1 << 30) + 1]) {
-            assert!((bytes..=bytes + bytes / 4).contains(&Weight::of(bytes).bytes()), "{bytes}");
-        }
     }
 }
