@@ -2,7 +2,8 @@
 //!
 //! A broker serves a consumer one fetch at a time, so a long poll for idle partitions holds up a busy or new one,
 //! while short polls keep an idle process awake. So feeds start in a quick lane, move to a slow one when they have
-//! been quiet for a while, and move back when they fall behind. Both lanes deliver a new record at once.
+//! been quiet for a while, and move back when they fall behind. Both lanes deliver a new record at once, except that
+//! a partition which has just entered a lane waits for the poll that is under way.
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
