@@ -61,3 +61,21 @@ fn late_records_of_either_side_can_be_routed() -> Result<()> {
     assert_eq!(rig.0.counter("j.late"), Some(2));
     Ok(())
 }
+
+#[test]
+fn large_records_and_those_after_them_are_matched_or_go_out_alone_across_a_restart() -> Result<()> {
+    let window = JoinWindow::within(millis(10)).grace(secs(1));
+    let mut rig = Rig::new(move |a, b| {
+        let padded = a.stream().map_values(|length| "x".repeat(length as usize));
+        text(padded.left_join_within("j", b.stream(), window, |a, b| (a.len(), b.copied())))
+    })?;
+    for (length, time) in [(1, 0), (2000, 1), (2, 2), (3000, 19), (3, 20)] {
+        assert_eq!(rig.a("k", length, time)?, NOTHING);
+    }
+    rig.0.restart()?;
+    assert_eq!(rig.b("k", 7, 30)?, ["k (3, Some(7))"]);
+    assert_eq!(rig.b("k", 8, 29)?, ["k (3000, Some(8))", "k (3, Some(8))"]);
+    rig.0.end_input()?;
+    assert_eq!(rig.take()?, ["k (1, None)", "k (2000, None)", "k (2, None)"]);
+    Ok(())
+}
