@@ -100,6 +100,16 @@ mod tests {
     }
 
     #[test]
+    fn fuzzed_heads_are_refused_or_can_take_another_record() {
+        streams_fuzz::bytes(&[filled()], |bytes| {
+            let Ok(mut expected) = held(bytes, Side::Left) else { return };
+            let Ok((longer, holds)) = Head::read(bytes).unwrap().with(Side::Left, b"v", Timestamp(9)) else { return };
+            expected.extend(holds.then_some((1, 9)));
+            assert_eq!(held(&longer, Side::Left).unwrap(), expected);
+        });
+    }
+
+    #[test]
     fn its_bytes_are_as_documented() {
         let (head, _) = Head::EMPTY.with(Side::Right, b"v", Timestamp(258)).unwrap();
         assert_eq!(*head, [0, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 1, 2, 0, 1, b'v']);
