@@ -112,6 +112,12 @@ pub(crate) type RawHint<'a> = (Option<&'a [u8]>, Timestamp);
 /// A [`RawRecord`] that owns its bytes.
 pub(crate) type ByteRecord = Record<Option<Vec<u8>>, Option<Vec<u8>>>;
 
+impl RawRecord<'_> {
+    pub(crate) fn into_owned(self) -> ByteRecord {
+        self.map(|key, value| (key.map(Vec::from), value.map(Vec::from)))
+    }
+}
+
 impl ByteRecord {
     pub(crate) fn as_raw(&self) -> RawRecord<'_> {
         let Self { key, value, timestamp, headers } = self;

@@ -45,8 +45,7 @@ impl<P: Types> Context<P> {
     /// Writes to the topic of an `#[output]` field, in the same transaction as everything else.
     pub fn send<K, V>(&mut self, topic: Output<K, V>, key: K, value: V) {
         let record = self.inheriting(key, value);
-        let own = |key: Option<&[u8]>, value: Option<&[u8]>| (key.map(Vec::from), value.map(Vec::from));
-        self.sent.push(self.encoder.encode(topic.key, topic.value, record).map(|raw| (topic.topic, raw.map(own))));
+        self.sent.push(self.encoder.encode(topic.key, topic.value, record).map(|raw| (topic.topic, raw.into_owned())));
     }
 
     /// The task's partition.

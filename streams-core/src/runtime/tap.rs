@@ -61,7 +61,7 @@ impl Write for TappedWriter {
     fn send(&mut self, to: Destination, partition: i32, record: &RawRecord<'_>) -> Result<(), Rejected> {
         self.writer.send(to, partition, record)?;
         if let Some(topic) = &self.outputs[to.handle] {
-            let record = record.clone().map(|key, value| (key.map(Vec::from), value.map(Vec::from)));
+            let record = record.clone().into_owned();
             self.pending.push(Written { partition: Partition::new(topic.clone(), partition), record });
         }
         Ok(())

@@ -84,7 +84,7 @@ impl<A> Script<A> {
     ) {
         let mut encoder = Encoder::default();
         let record = encoder.encode(topic.key, topic.value, Record::new(key.into(), value.into(), time)).unwrap();
-        let record = record.map(|key, value| (key.map(Vec::from), value.map(Vec::from)));
+        let record = record.into_owned();
         self.lines.push(Line { field: topic.field, record });
     }
 }

@@ -50,7 +50,7 @@ impl Sketch {
         for (time, its_key, its_value) in records {
             let (mut encoder, record) = (Encoder::default(), Record::new(its_key.into(), its_value, Timestamp(time)));
             let bytes = encoder.encode(key, value, record).unwrap();
-            self.records.push((name.clone(), bytes.map(|key, value| (key.map(Vec::from), value.map(Vec::from)))));
+            self.records.push((name.clone(), bytes.into_owned()));
         }
         let topic = graph.add_input(&name, "input", key.encoding, value.encoding);
         Input { graph: self.graph.clone(), topic, key, value, time: Default::default() }

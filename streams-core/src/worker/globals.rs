@@ -162,6 +162,6 @@ fn apply(
         }
         Err(error) => return Err(Failure::Record(error.context(format_args!("bad record at {origin}")))),
     };
-    let record = record.clone().map(|key, value| (key.map(Vec::from), value.map(Vec::from)));
+    let record = record.clone().into_owned();
     Ok(Some(Held { partition: origin.partition, offset: origin.offset, record, retry_at: now.uptime + delay }))
 }

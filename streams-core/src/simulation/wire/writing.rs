@@ -91,7 +91,7 @@ impl Write for Writer {
         World::current().audit.borrow_mut().note_record(record.value.unwrap_or_default());
         let size: usize = [record.key, record.value].into_iter().flatten().map(<[u8]>::len).sum();
         if self.lingers && size <= LARGEST_LINGERING && record.headers.is_empty() {
-            let record = record.clone().map(|key, value| (key.map(Vec::from), value.map(Vec::from)));
+            let record = record.clone().into_owned();
             producer.queue.push((to, partition, record));
             return Ok(());
         }

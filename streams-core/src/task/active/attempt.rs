@@ -38,7 +38,7 @@ impl Task {
         let setback = self.attempt(out, |task, out| task.inputs[index].release(index, &task.scope, out))?;
         if let Some(receipt) = self.scope.receipt.take() {
             let bytes = self.inputs[index].head_bytes();
-            receipt.bytes.set(Some(bytes.map(|key, value| (key.map(Vec::from), value.map(Vec::from)))));
+            receipt.bytes.set(Some(bytes.into_owned()));
         }
         setback.map_or(Ok(true), |setback| self.settle(index, setback, out, now).map(|()| false))
     }
